@@ -1,0 +1,1 @@
+"""The ERG analyses that users run."""

@@ -1,0 +1,121 @@
+"""The calibrated model's basis and posterior mode, found by EM in milliseconds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln
+
+from bayes_erg.waveforms import Array
+
+MOST_COMPONENTS = 8
+SUBJECTS_PER_COMPONENT = 4
+VARIANCE_SHARE = 0.95
+DF_GRID = 2 + np.geomspace(0.5, 80, 24)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Curves to be regressed on group and covariates: a row a subject, sorted by group.
+
+    The first columns of `design` indicate the groups, and any others are centred covariates.
+    """
+
+    curves: Array
+    design: Array
+    sizes: tuple[int, ...]
+
+    @property
+    def groups(self) -> list[slice]:
+        """Each group's rows."""
+        ends = np.cumsum(self.sizes)
+        return [slice(end - size, end) for size, end in zip(self.sizes, ends, strict=True)]
+
+
+@dataclass(frozen=True)
+class WeightedFit:
+    """A weighted least squares fit, in which `coefficients` is `operator @ curves`."""
+
+    weight: Array
+    operator: Array
+    leverage: Array
+    coefficients: Array
+    residuals: Array
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A robust fit, and the principal components of its residuals, a row each.
+
+    The first `leading` components are modelled jointly and set the weights. `spread` holds each
+    component's standard deviation.
+    """
+
+    fit: WeightedFit
+    basis: Array
+    spread: Array
+    leading: int
+    df: float
+
+
+def weighted_fit(problem: Regression, weight: Array) -> WeightedFit:
+    """Regress with these weights; a less variable group counts more towards covariate slopes."""
+    design, precision = problem.design, weight
+    for _ in range(1 + (design.shape[1] > len(problem.sizes))):
+        operator = np.linalg.solve((design.T * precision) @ design, design.T * precision)
+        coefficients = operator @ problem.curves
+        residuals = problem.curves - design @ coefficients
+        squares = weight * (residuals**2).sum(axis=1)
+        precision = weight / np.repeat([squares[g].mean() for g in problem.groups], problem.sizes)
+    return WeightedFit(weight, operator, (design * operator.T).sum(axis=1), coefficients, residuals)
+
+
+def find_mode(problem: Regression, df: float | None = None) -> Mode:
+    """Alternate between the basis and the t weights; `df` is estimated unless given.
+
+    The basis is that of all groups' residuals pooled. A difference between the groups therefore
+    neither shapes it nor inflates its variances, and outlying curves cannot take it over.
+    """
+    fit = weighted_fit(problem, np.ones(len(problem.curves)))
+    estimate = df or 10.0
+    for last in (False, False, True):
+        weighted = np.sqrt(fit.weight)[:, None] * fit.residuals
+        _, singular, basis = np.linalg.svd(weighted, full_matrices=False)
+        keep = singular > 1e-7 * singular[0]
+        basis, spread = basis[keep], singular[keep] / np.sqrt(len(weighted))
+        enough = np.searchsorted(np.cumsum(spread**2) / np.sum(spread**2), VARIANCE_SHARE) + 1
+        affordable = max(1, min(problem.sizes) // SUBJECTS_PER_COMPONENT)
+        leading = int(min(enough, affordable, MOST_COMPONENTS))
+        if not last:
+            scores = problem.curves @ basis[:leading].T / spread[:leading]
+            weight, estimate = _t_weights(Regression(scores, problem.design, problem.sizes), df)
+            fit = weighted_fit(problem, weight)
+    return Mode(fit, basis, spread, leading, estimate)
+
+
+def shrunk_scatter(scores: Array, weight: Array) -> Array:
+    """A weighted scatter matrix, with correlations shrunk about as an LKJ(1) prior does."""
+    n, components = scores.shape
+    scatter = (scores.T * weight) @ scores / weight.sum()
+    kept = n / (n + components + 1)
+    return kept * scatter + (1 - kept) * np.diag(np.diag(scatter))
+
+
+def _t_weights(scores: Regression, fixed_df: float | None) -> tuple[Array, float]:
+    n, components = scores.curves.shape
+    grid = np.array([fixed_df]) if fixed_df else DF_GRID
+    weight, distance = np.ones(n), np.empty(n)
+    for _ in range(6):
+        residuals = weighted_fit(scores, weight).residuals
+        for g in scores.groups:
+            whitened = np.linalg.solve(shrunk_scatter(residuals[g], weight[g]), residuals[g].T)
+            distance[g] = (residuals[g] * whitened.T).sum(axis=1)
+        half = (grid + components) / 2
+        log_posterior = (
+            n * (gammaln(half) - gammaln(grid / 2) - components / 2 * np.log(grid))
+            - half * np.log1p(distance[:, None] / grid).sum(axis=0)
+            + 2 * np.log(grid - 2)
+            - 0.1 * grid
+        )
+        df = float(grid[log_posterior.argmax()])
+        weight = (df + components) / (df + distance)
+    return weight, df

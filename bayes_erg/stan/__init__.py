@@ -1,0 +1,1 @@
+"""Finding CmdStan, compiling programs and sampling from them."""

@@ -1,0 +1,49 @@
+"""Compile each Stan program once, into a cache keyed by what it was built from."""
+
+import hashlib
+import re
+import sys
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+
+from bayes_erg.errors import ToolchainError
+from bayes_erg.parallel import Job
+from bayes_erg.stan.toolchain import cache_folder, find_toolchain, say
+
+COMPILE = "import sys, cmdstanpy; cmdstanpy.compile_stan_file(sys.argv[1])"
+
+
+def source(name: str) -> str:
+    """The text of a file in `stan_models`."""
+    return files("bayes_erg.stan_models").joinpath(name).read_text(encoding="utf-8")
+
+
+def executable(name: str, job: Job, code: str | None = None) -> Path:
+    """The compiled program `name`: that of `stan_models`, unless its `code` is given."""
+    code = re.sub(r"#include (\S+)", lambda found: source(found[1]), code or source(f"{name}.stan"))
+    toolchain = find_toolchain(job)
+    key = hashlib.sha256(f"{code} {toolchain.cmdstan} {toolchain.version}".encode()).hexdigest()
+    target = cache_folder() / "programs" / f"{name}-{key[:16]}"
+    if target.exists():
+        return target
+    target.parent.mkdir(exist_ok=True)
+    # One lock serves all programs, since make also writes inside the CmdStan folder.
+    with FileLock(target.with_name("build.lock")):
+        if target.exists():
+            return target
+        say(f"Compiling the Stan program {name!r}, once. This takes about a minute.")
+        with TemporaryDirectory(dir=target.parent, ignore_cleanup_errors=True) as folder:
+            program = Path(folder, f"{name}.stan")
+            program.write_text(code, encoding="utf-8")
+            with job.process(toolchain.command(sys.executable, "-c", COMPILE, program)) as process:
+                output, _ = process.communicate()
+            if process.returncode:
+                raise ToolchainError(
+                    f"The CmdStan in {toolchain.cmdstan} could not compile {name!r}. Repair it, or "
+                    f"remove it and a new one will be installed. It said:\n{output[-1500:]}"
+                )
+            program.with_suffix("").rename(target)
+    return target

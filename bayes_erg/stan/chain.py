@@ -1,0 +1,95 @@
+"""Run one chain of a compiled program.
+
+cmdstanpy's own `sample` keeps its processes and their progress to itself, so it can neither be
+stopped from another thread nor feed one bar for many fits. Its file formats are still used.
+"""
+
+import json
+import re
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import stanio
+from cmdstanpy.utils import stancsv
+
+from bayes_erg.errors import ToolchainError
+from bayes_erg.parallel import Job
+from bayes_erg.waveforms import Array
+
+
+@dataclass(frozen=True)
+class Warmup:
+    """How a chain starts. Programs scale their own parameters, so often only the step adapts."""
+
+    iterations: int
+    acceptance: float = 0.8
+    adapt_metric: bool = False
+    init_radius: float = 1.0
+
+
+@dataclass(frozen=True)
+class State:
+    """Where a chain stopped, and with what tuning: enough to sample on."""
+
+    position: dict[str, Array]
+    step_size: float
+    inverse_metric: list[float]
+
+
+def run_chain(
+    program: Path, data: Path, start: Warmup | State, draws: int, seed: int, job: Job, cost: float
+) -> tuple[dict[str, Array], State]:
+    """Draws of every variable and sampler statistic by name, and the state to continue from.
+
+    `cost` is the work that each iteration reports to the job.
+    """
+    with TemporaryDirectory(dir=job.scratch, ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        output = folder / "draws.csv"
+        command = [
+            *(str(program), "random", f"seed={seed}", "data", f"file={data}"),
+            *("output", f"file={output}", "refresh=10"),
+            *_arguments(start, draws, folder),
+        ]
+        done, console = 0, deque[str](maxlen=8)
+        with job.process(command) as process:
+            for line in process.stdout or ():
+                console.append(line)
+                if found := re.match(r"Iteration:\s*(\d+)", line):
+                    job.advance((int(found[1]) - done) * cost)
+                    done = int(found[1])
+            process.wait()
+        if process.returncode:
+            raise ToolchainError(f"Stan stopped (status {process.returncode}):\n{''.join(console)}")
+
+        _, header, rows = stancsv.parse_comments_header_and_draws(output)
+        table = stancsv.csv_bytes_list_to_numpy(rows)
+        values = {
+            name: variable.extract_reshape(table)
+            for name, variable in stanio.parse_header(header or "").items()
+        }
+        position = {name: np.array(value[-1]) for name, value in values.items() if "__" not in name}
+        if isinstance(start, State):
+            return values, State(position, start.step_size, start.inverse_metric)
+        tuning = json.loads(output.with_name("draws_metric.json").read_text())
+        return values, State(position, tuning["stepsize"], tuning["inv_metric"])
+
+
+def _arguments(start: Warmup | State, draws: int, folder: Path) -> list[str]:
+    if isinstance(start, Warmup):
+        metric = "diag_e" if start.adapt_metric else "unit_e"
+        return [
+            *(f"init={start.init_radius}", "method=sample", f"num_samples={draws}"),
+            *(f"num_warmup={start.iterations}", "adapt", f"delta={start.acceptance}"),
+            *("save_metric=1", "algorithm=hmc", f"metric={metric}", "stepsize=0.1"),
+        ]
+    stanio.write_stan_json(str(folder / "init.json"), start.position)
+    stanio.write_stan_json(str(folder / "metric.json"), {"inv_metric": start.inverse_metric})
+    return [
+        *(f"init={folder / 'init.json'}", "method=sample", f"num_samples={draws}", "num_warmup=0"),
+        *("adapt", "engaged=0", "algorithm=hmc", "metric=diag_e"),
+        *(f"metric_file={folder / 'metric.json'}", f"stepsize={start.step_size}"),
+    ]

@@ -1,0 +1,139 @@
+"""Sample until the chains have converged, or refuse."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+from arviz_stats.base import array_stats
+from cmdstanpy import write_stan_json
+
+from bayes_erg.errors import ConvergenceError
+from bayes_erg.parallel import Job
+from bayes_erg.stan.build import executable
+from bayes_erg.stan.chain import State, Warmup, run_chain
+from bayes_erg.waveforms import Array
+
+CHAINS = 4
+RHAT_MAX = 1.01
+EXTENSIONS = 12
+RETRY_ACCEPTANCE = (0.95, 0.99)
+
+type Draws = dict[str, Array]
+type Reducer = Callable[[Draws, np.random.Generator], Draws]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to sample one program.
+
+    Attributes:
+        program: Its name in `stan_models`.
+        warmup: How each chain starts.
+        draws: Draws a chain at first.
+        more: Draws a chain added each time that the fit has not yet converged.
+        monitor: The reduced variables that must converge.
+        ess_min: The least bulk effective sample size that counts as converged.
+        cost: Expected seconds an iteration, which weights the progress bar.
+    """
+
+    program: str
+    warmup: Warmup
+    draws: int
+    more: int
+    monitor: tuple[str, ...]
+    ess_min: float
+    cost: float
+
+    @property
+    def work(self) -> float:
+        return CHAINS * (self.warmup.iterations + self.draws) * self.cost
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """The worst case over the monitored variables, and what the fit took."""
+
+    program: str
+    rhat_max: float
+    ess_bulk_min: float
+    divergences: int
+    draws: int
+    retries: int
+    seconds: float
+
+
+def convergence(variables: Iterable[Array]) -> tuple[float, float]:
+    """The largest R-hat and least bulk ESS over arrays shaped (chain, draw, ...)."""
+    flat = np.concatenate([v.reshape(*v.shape[:2], -1) for v in variables], axis=2)
+    flat = flat[:, :, np.ptp(flat, axis=(0, 1)) != 0]
+    if not flat.size:
+        return np.inf, 0.0
+    rhat = array_stats.rhat(flat, chain_axis=0, draw_axis=1)
+    ess = array_stats.ess(flat, chain_axis=0, draw_axis=1, method="bulk")
+    return float(np.max(rhat)), float(np.min(ess))
+
+
+def sample(
+    plan: Plan, data: Mapping[str, Any], reduce: Reducer, rng: np.random.Generator, job: Job
+) -> tuple[Draws, Diagnostics]:
+    """Converged draws, shaped (chain, draw, ...), of what `reduce` makes of Stan's variables.
+
+    `reduce` sees each run of each chain as it ends, so large variables are never all in memory.
+    A fit with divergences, or that more draws do not cure, starts again with smaller steps.
+    """
+    program = executable(plan.program, job)
+    data_file = job.scratch / f"{uuid4().hex}.json"
+    write_stan_json(str(data_file), data)
+    careful = replace(plan.warmup, iterations=max(300, plan.warmup.iterations), adapt_metric=True)
+    warmups = [plan.warmup, *(replace(careful, acceptance=a) for a in RETRY_ACCEPTANCE)]
+    began = time.perf_counter()
+    for retries, warmup in enumerate(warmups):
+        attempt = replace(plan, warmup=warmup, cost=plan.cost * 2**retries)
+        if retries:
+            job.extend(attempt.work)
+        draws, rhat, ess = _attempt(attempt, program, data_file, reduce, rng, job)
+        diverging = draws.pop("diverging")
+        if rhat <= RHAT_MAX and ess >= plan.ess_min and not diverging.any():
+            data_file.unlink()
+            seconds = time.perf_counter() - began
+            return draws, Diagnostics(plan.program, rhat, ess, 0, diverging.size, retries, seconds)
+    raise ConvergenceError(
+        f"The fit did not converge in {len(warmups)} attempts (R-hat {rhat:.3f}, effective sample "
+        f"size {ess:.0f}, {int(diverging.sum())} divergences), so no result is given."
+    )
+
+
+def _attempt(
+    plan: Plan, program: Path, data: Path, reduce: Reducer, rng: np.random.Generator, job: Job
+) -> tuple[Draws, float, float]:
+    """Sample on until the chains converge, diverge, or prove hopeless."""
+
+    def run(task: tuple[Warmup | State, np.random.Generator]) -> tuple[Draws, State]:
+        start, own_rng = task
+        count = plan.draws if isinstance(start, Warmup) else plan.more
+        with job.slots:
+            seed = int(own_rng.integers(2**31))
+            values, state = run_chain(program, data, start, count, seed, job, plan.cost)
+            reduced = reduce(values, own_rng) | {"diverging": values["divergent__"]}
+            # Views would keep the chain's whole table alive.
+            return {name: np.array(value) for name, value in reduced.items()}, state
+
+    starts: list[Warmup | State] = [plan.warmup] * CHAINS
+    draws: Draws = {}
+    for extension in range(EXTENSIONS + 1):
+        if extension:
+            job.extend(CHAINS * plan.more * plan.cost)
+        runs = job.map(run, zip(starts, rng.spawn(CHAINS), strict=True))
+        starts = [state for _, state in runs]
+        for name in runs[0][0]:
+            new = np.stack([values[name] for values, _ in runs])
+            draws[name] = np.concatenate([draws[name], new], axis=1) if extension else new
+        rhat, ess = convergence(draws[name] for name in plan.monitor)
+        converged = rhat <= RHAT_MAX and ess >= plan.ess_min
+        if converged or draws["diverging"].any() or not rhat < 1.5:
+            break
+    return draws, rhat, ess
