@@ -1,6 +1,7 @@
 """The errors that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class BayesErgError(Exception):
@@ -24,3 +25,18 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     names = [repr(str(item)) for item in items]
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    """Refuse an option that is not one of the choices."""
+    if value not in list(choices):
+        raise InputError(f"{name} cannot be {value!r}. Choose from {listing(choices)}.")
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Say in which part of a study a problem with the data or the fit arose."""
+    try:
+        yield
+    except (InputError, ConvergenceError) as error:
+        raise type(error)(f"{error} This is in {place}." if place else str(error)) from error

@@ -1,7 +1,9 @@
 """Independent work spread over the cores, with a progress bar and a clean stop."""
 
 import os
+import secrets
 import signal
+from numbers import Integral
 import subprocess
 import sys
 import threading
@@ -14,6 +16,8 @@ from typing import Any
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
+
+from bayes_erg.errors import InputError
 
 
 class Stopped(Exception):
@@ -28,6 +32,8 @@ class Job:
     """
 
     def __init__(self, *, cores: int | None = None, progress: bool = False) -> None:
+        if cores is not None and cores < 1:
+            raise InputError(f"cores must be 1 or more, not {cores}.")
         self.cores = cores or cpu_count()
         self.slots = threading.Semaphore(self.cores)
         self._progress = progress
@@ -108,6 +114,13 @@ class Job:
         with self._lock:
             if self._bar is not None:
                 self._bar.total += work
+
+
+def seed_or_new(seed: int | None) -> int:
+    """The user's seed, or a new one that can be recorded."""
+    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
+        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
+    return secrets.randbelow(2**31) if seed is None else int(seed)
 
 
 def _kill(process: subprocess.Popen[str]) -> None:

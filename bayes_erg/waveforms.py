@@ -1,6 +1,7 @@
 """The one type that every reader returns and every ERG analysis takes."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-type Array = NDArray[np.float64]
+type Array = NDArray[np.floating[Any]]
+type Labels = dict[str, Any]
 
 LABELS = ("subject", "group", "test", "channel", "visit", "eye", "flash", "repeat")
 """The columns that identify a trace. Any other column is a covariate."""
+
+PANEL = ("test", "channel", "visit", "eye", "flash")
+"""The labels that tell one panel of a result from another."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +56,13 @@ class Waveforms:
             self.notes,
         )
 
+    def fingerprint(self) -> str:
+        """A hash of the samples, by which to tell whether two results came from the same data."""
+        digest = hashlib.sha256()
+        for values in (*self.time_ms, *self.amplitude_uv):
+            digest.update(values.tobytes())
+        return digest.hexdigest()
+
     def to_frame(self) -> pd.DataFrame:
         """The tidy table: a row a sample."""
         lengths = [len(time_ms) for time_ms in self.time_ms]
@@ -69,3 +81,21 @@ def describe(labels: Mapping[Any, Any] | pd.Series) -> str:
         for name in LABELS
         if name in labels and pd.notna(labels[name])
     )
+
+
+def split_by(table: pd.DataFrame, names: Sequence[str]) -> Iterator[tuple[Labels, pd.DataFrame]]:
+    """The parts of a table that share those of the named labels that it has, in its own order."""
+    present = [name for name in names if name in table]
+    if not present:
+        yield {}, table
+        return
+    for values, rows in table.groupby(present, dropna=False, sort=False):
+        yield {n: v for n, v in zip(present, values, strict=True) if pd.notna(v)}, rows
+
+
+def rows_with(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
+    """The rows of a table that have these labels."""
+    keep = np.ones(len(table), dtype=bool)
+    for name, value in labels.items():
+        keep &= (table[name] == value).to_numpy()
+    return table[keep]

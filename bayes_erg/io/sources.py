@@ -38,6 +38,11 @@ def read_waveforms(
     return _joined(parts)
 
 
+def as_waveforms(source: Waveforms | Source) -> Waveforms:
+    """Let an analysis take either waveforms or something to read them from."""
+    return source if isinstance(source, Waveforms) else read_waveforms(source)
+
+
 def _read(source: Source, units: Units) -> list[tuple[str, Waveforms]]:
     if isinstance(source, pd.DataFrame):
         return [("The table", read_tidy(sheet_of_frame(source, "The table"), units))]

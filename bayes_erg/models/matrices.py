@@ -13,8 +13,8 @@ INTERVAL = (0.025, 0.975)
 class Matrices:
     """Posterior means, and 95% intervals stacked as (lower, upper).
 
-    `eigenvalues` are those of the mean correlation matrix, as in the paper. Their intervals are
-    over the eigenvalues of single draws, which are more spread, so need not contain them.
+    `eigenvalues` are those of the mean correlation matrix, as in the paper. Each is the posterior
+    mean of the variance along its eigenvector, and its interval is for that variance.
     """
 
     covariance: Array
@@ -39,10 +39,12 @@ def summarise_matrices(draws: Array, correlation: Array | None = None) -> Matric
     """Summarise draws of a covariance; `correlation` is a better mean, from more draws."""
     correlations = correlation_of(draws)
     correlation = correlations.mean(axis=0) if correlation is None else correlation
+    vectors = np.linalg.eigh(correlation)[1][:, ::-1]
+    along = ((correlations @ vectors.astype(draws.dtype)) * vectors).sum(axis=1).clip(0)
     return Matrices(
         covariance=draws.mean(axis=0),
         correlation=correlation,
         correlation_interval=np.quantile(correlations, INTERVAL, axis=0),
         eigenvalues=ranked_eigenvalues(correlation),
-        eigenvalue_interval=np.quantile(ranked_eigenvalues(correlations), INTERVAL, axis=0),
+        eigenvalue_interval=np.quantile(along, INTERVAL, axis=0),
     )

@@ -1,7 +1,7 @@
 """Sample until the chains have converged, or refuse."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -75,6 +75,12 @@ def convergence(variables: Iterable[Array]) -> tuple[float, float]:
     rhat = array_stats.rhat(flat, chain_axis=0, draw_axis=1)
     ess = array_stats.ess(flat, chain_axis=0, draw_axis=1, method="bulk")
     return float(np.max(rhat)), float(np.min(ess))
+
+
+def thinned_alike(variables: Sequence[Array]) -> list[Array]:
+    """Thin draws from different fits evenly to the length of the shortest."""
+    count = min(v.shape[1] for v in variables)
+    return [v[:, np.linspace(0, v.shape[1] - 1, count).round().astype(int)] for v in variables]
 
 
 def sample(

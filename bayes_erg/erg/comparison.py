@@ -1,0 +1,127 @@
+"""Compare groups of ERG waveforms."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_erg.erg import audit
+from bayes_erg.erg.calibrated import estimate_calibrated, prior_variants
+from bayes_erg.erg.covariance import covariance_test
+from bayes_erg.erg.design import Design, make_design
+from bayes_erg.erg.draws import draws_tree
+from bayes_erg.erg.estimates import Estimates
+from bayes_erg.erg.grids import Block, make_blocks
+from bayes_erg.erg.panels import Panel, make_panels
+from bayes_erg.erg.published import estimate_published
+from bayes_erg.erg.settings import Settings
+from bayes_erg.erg.tables import estimate_tables
+from bayes_erg.errors import InputError, listing
+from bayes_erg.io.sources import Source, as_waveforms
+from bayes_erg.parallel import Job, seed_or_new
+from bayes_erg.results import Result, provenance, records
+from bayes_erg.stan.toolchain import find_toolchain
+from bayes_erg.waveforms import Waveforms
+
+
+def compare(
+    waveforms: Waveforms | Source,
+    groups: Sequence[str] | None = None,
+    *,
+    seed: int | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Result:
+    """Compare groups' whole curves, and find where they differ.
+
+    Args:
+        waveforms: From `read_waveforms`, or anything that it reads.
+        groups: The groups, reference first. A difference is a later group less an earlier one.
+        seed: Makes the result repeatable. If None, one is drawn and recorded.
+        cores: How many to use; by default all.
+        progress: Whether to show progress bars.
+        options: `model`, `covariates`, `priors` and the other fields of `Settings`.
+    """
+    settings = Settings(groups=groups, **options)
+    waveforms, seed = as_waveforms(waveforms), seed_or_new(seed)
+    for_model, for_test = np.random.default_rng(seed).spawn(2)
+    with Job(cores=cores, progress=progress) as job:
+        design = make_design(waveforms, settings)
+        blocks = make_blocks(design, settings)
+        _check_rows(blocks, settings)
+        panels, left_out = make_panels(design, blocks, settings)
+        estimates = _estimate(design, blocks, panels, settings, for_model, job)
+        tables = estimate_tables(estimates, settings)
+        tables["covariance_test"] = covariance_test(panels, design.paired, for_test)
+        cmdstan = ".".join(map(str, find_toolchain(job).version))
+
+    tables["exclusions"], excluded = audit.exclusions(blocks, panels, estimates.weights)
+    tables["counts"] = audit.counts(panels, tables["exclusions"])
+    tables["balance"] = audit.balance(design)
+    subjects = design.waveforms.traces.groupby("group")["subject"].nunique()
+    summary = {
+        "model": settings.model,
+        "groups": {group: int(subjects[group]) for group in design.groups},
+        "visits": list(design.visits),
+        "paired": design.paired,
+        "covariates": list(design.adjusted),
+        "regions": records(tables["regions"]),
+        "warnings": [*left_out, *_warnings(tables["balance"], settings)],
+        "notes": [*waveforms.notes, *_notes(design, blocks, panels)],
+    }
+    made = provenance(
+        seed=seed, settings=asdict(settings), cmdstan=cmdstan, data_sha256=waveforms.fingerprint()
+    )
+    return Result("comparison", tables, draws_tree(blocks, estimates.groups, excluded), summary, made)
+
+
+def _check_rows(blocks: Sequence[Block], settings: Settings) -> None:
+    first, last = min(b.time_ms[0] for b in blocks), max(b.time_ms[-1] for b in blocks)
+    if outside := [t for t in settings.rows_ms or () if not first <= t <= last]:
+        raise InputError(f"rows_ms has {listing(outside)}, outside {first:g} to {last:g} ms.")
+
+
+def _estimate(
+    design: Design,
+    blocks: Sequence[Block],
+    panels: Sequence[Panel],
+    settings: Settings,
+    rng: np.random.Generator,
+    job: Job,
+) -> Estimates:
+    if settings.published:
+        return estimate_published(panels, settings.priors, rng, job)
+    variants = prior_variants(panels, settings.priors) if settings.sensitivity else {}
+    if variants and any(block.traces["artefact"].any() for block in blocks):
+        with_all, _ = make_panels(design, blocks, settings, keep_artefacts=True)
+        variants["dropped traces put back"] = (with_all, settings.priors)
+    return estimate_calibrated(panels, settings.priors, variants, rng, job)
+
+
+def _warnings(balance: pd.DataFrame, settings: Settings) -> list[str]:
+    remedy = "with the calibrated model, by" if settings.published else "by"
+    return [
+        f"The groups differ in {name}, which was not adjusted for and could explain a difference "
+        f"or hide one. Adjust for it {remedy} naming it as a covariate."
+        for name in audit.confounders(balance)
+    ]
+
+
+def _notes(design: Design, blocks: Sequence[Block], panels: Sequence[Panel]) -> list[str]:
+    notes = [
+        f"At {', '.join(f'{t:g}' for t in block.constant_ms[:8])} ms ({len(block.constant_ms)} of the "
+        "grid's times) all of a group's traces are equal, so the model leaves that out."
+        for block in blocks
+        if len(block.constant_ms)
+    ]
+    if not design.waveforms.traces["subject"].duplicated().any():
+        notes.append("Each subject has one curve, so there is no subject effect.")
+    if design.paired:
+        notes.append("The same subjects are in more than one group, so the groups are paired.")
+    everyone = design.waveforms.traces["subject"].nunique()
+    if any(panel.is_change and len(panel.rows) < everyone for panel in panels):
+        notes.append("A change is estimated only from the subjects who have both recordings.")
+    return list(dict.fromkeys(notes))

@@ -1,0 +1,180 @@
+"""Reduce traces to one curve a subject for each stimulus, eye and visit: the subject is the unit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from bayes_erg.erg.design import Design
+from bayes_erg.erg.grids import STIMULUS, Block
+from bayes_erg.erg.settings import Settings
+from bayes_erg.errors import InputError, listing
+from bayes_erg.models.robust import Regression
+from bayes_erg.waveforms import Array, Labels, describe, split_by
+
+FEWEST_SUBJECTS = 4
+FEWEST_PAIRS = 6
+PRE_FLASH_ALLOWANCE = 1.3
+SINGLE_EYE_ALLOWANCE = 1.15
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One regression of subjects' curves, and the contrasts of its groups that are reported.
+
+    Attributes:
+        rows: For each curve, its `subject`, `group`, and how many `eyes` and `traces` it averages.
+        contrasts: Weights on the groups, by name.
+        is_change: Whether the curves are differences within subjects.
+        allowance: How much wider than the usual the band is at each time.
+    """
+
+    labels: Labels
+    block: int
+    time_ms: Array
+    groups: tuple[str, ...]
+    rows: pd.DataFrame
+    problem: Regression
+    contrasts: dict[str, Array]
+    is_change: bool
+    allowance: Array
+
+
+def make_panels(
+    design: Design, blocks: Sequence[Block], settings: Settings, *, keep_artefacts: bool = False
+) -> tuple[list[Panel], list[str]]:
+    """The panels of a comparison, and notes on any that had too few subjects."""
+    panels, notes = [], []
+    for number, block in enumerate(blocks):
+        usable = block.traces[block.traces["chosen"] & (keep_artefacts | ~block.traces["artefact"])]
+        order = [name for name in STIMULUS if name in usable]
+        for stimulus, traces in split_by(usable.sort_values(order, kind="stable"), STIMULUS):
+            estimates = dict(_by_eye(traces, block, settings))
+            for eye, subjects in estimates.items():
+                # No response precedes the flash, and both eyes are the main question: so most of
+                # the error rate is spent after the flash and on both eyes.
+                allowance = np.where(block.time_ms < 0, PRE_FLASH_ALLOWANCE, 1.0)
+                allowance *= SINGLE_EYE_ALLOWANCE if "both" in estimates and eye != "both" else 1
+                for visit, values, is_change in _by_visit(subjects, design, settings):
+                    labels = stimulus | visit | ({"eye": eye} if eye else {})
+                    groups, rows, problem, short = _regression(values, design, labels, is_change)
+                    notes += short
+                    contrasts = _contrasts(groups, design, settings, is_change)
+                    if problem is not None:
+                        panels.append(
+                            Panel(labels, number, block.time_ms, groups, rows, problem, contrasts, is_change, allowance)
+                        )
+    if not any(panel.contrasts for panel in panels):
+        raise InputError(" ".join(["Nothing is left to compare.", *notes[:3]]))
+    return panels, notes
+
+
+def _by_eye(traces: pd.DataFrame, block: Block, settings: Settings) -> Iterator[tuple[str, pd.DataFrame]]:
+    """For each eye, and for both, a table with a row for each group, visit and subject.
+
+    Its column blocks are the `curve`, the `covariate`s and the `count`s of eyes and traces.
+    """
+    columns = {"curve": block.curves[traces.index], "covariate": block.covariates[traces.index]}
+    values = pd.concat({name: pd.DataFrame(part) for name, part in columns.items()}, axis=1)
+    keys = traces.reindex(columns=["eye", "group", "visit", "subject"]).fillna("")
+    by_eye = values.groupby([keys[name].to_numpy() for name in keys])
+    means = by_eye.mean().rename_axis(list(keys))
+    means["count", "eyes"], means["count", "traces"] = 1, by_eye.size().to_numpy()
+    eyes = {eye: means.loc[eye] for eye in ("right", "left", "") if eye in means.index}
+    if len(eyes) == 2:
+        two_eyed = eyes["right"].index.intersection(eyes["left"].index)
+        default = ["both", *eyes] if len(two_eyed) else ["both"]
+        wanted = settings.eyes or (list(eyes) if settings.published else default)
+        eyes["both"] = _both_eyes(eyes["right"], eyes["left"], two_eyed)
+    else:
+        wanted = [eye for eye in eyes if not (settings.eyes and eye) or {eye, "both"} & set(settings.eyes)]
+    for eye in wanted:
+        yield eye, eyes[eye]
+
+
+def _both_eyes(right: pd.DataFrame, left: pd.DataFrame, two_eyed: pd.Index) -> pd.DataFrame:
+    """Average the eyes. A lone eye is moved by half the usual difference between right and left."""
+    right, left = right.copy(), left.copy()
+    if len(two_eyed) >= FEWEST_SUBJECTS:
+        half = (right["curve"].loc[two_eyed] - left["curve"].loc[two_eyed]).mean() / 2
+        right["curve"], left["curve"] = right["curve"] - half, left["curve"] + half
+    by_subject = pd.concat([right, left]).groupby(level=right.index.names)
+    both = by_subject.mean()
+    both["count"] = by_subject.sum()["count"]
+    return both
+
+
+def _by_visit(
+    subjects: pd.DataFrame, design: Design, settings: Settings
+) -> Iterator[tuple[Labels, pd.DataFrame, bool]]:
+    """Tables indexed by group and subject: one for each visit, then changes within subjects."""
+    tables = {visit: rows.droplevel("visit") for visit, rows in subjects.groupby(level="visit")}
+    for visit in design.visits or [""]:
+        if visit not in tables:
+            continue
+        labels = {"visit": visit} if visit else {}
+        yield labels, tables[visit], False
+        if design.paired and not settings.published:
+            present = [group for group in design.groups if group in tables[visit].index]
+            for first, second in combinations(present, 2):
+                change = _change(tables[visit].loc[first], tables[visit].loc[second])
+                yield labels, pd.concat({f"{second} - {first}": change}, names=["group"]), True
+    if not (settings.published or design.paired):
+        for visit in design.visits[1:]:
+            if visit in tables and design.visits[0] in tables:
+                change = _change(tables[design.visits[0]], tables[visit])
+                yield {"visit": f"{visit} - {design.visits[0]}"}, change, True
+
+
+def _change(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
+    before, after = before.align(after, join="inner", axis=0)
+    change = (before + after) / 2
+    change["curve"], change["count"] = after["curve"] - before["curve"], (before + after)["count"]
+    return change
+
+
+def _regression(
+    values: pd.DataFrame, design: Design, labels: Labels, is_change: bool
+) -> tuple[tuple[str, ...], pd.DataFrame, Regression | None, list[str]]:
+    """The groups with enough subjects, their rows and regression, and a note on each other one."""
+    size = values.groupby(level="group").size()
+    expected = list(size.index) if is_change and design.paired else design.groups
+    fewest = FEWEST_PAIRS if is_change else FEWEST_SUBJECTS
+    groups = tuple(group for group in expected if size.get(group, 0) >= fewest)
+    place = f" ({describe(labels)})" if labels else ""
+    notes = [
+        f"{group}{place} was left out: it has {size.get(group, 0)} subjects and needs {fewest}."
+        for group in expected
+        if group not in groups
+    ]
+    if not groups:
+        return groups, pd.DataFrame(), None, notes
+    values = values.loc[list(groups)]
+    sizes = tuple(int(size[group]) for group in groups)
+    covariates = values["covariate"].to_numpy() if "covariate" in values else np.empty((len(values), 0))
+    covariates = covariates[:, np.ptp(covariates, axis=0) > 1e-9 * np.abs(covariates).max(axis=0)]
+    standard = (covariates - covariates.mean(axis=0)) / covariates.std(axis=0)
+    matrix = np.column_stack([np.repeat(np.eye(len(groups)), sizes, axis=0), standard])
+    problem = Regression(values["curve"].to_numpy(), matrix, sizes)
+    leverage = (np.linalg.qr(matrix)[0] ** 2).sum(axis=1)
+    freedom = min((1 - leverage[rows]).sum() for rows in problem.groups)
+    if np.linalg.matrix_rank(matrix) < matrix.shape[1] or freedom < 2.5:
+        raise InputError(
+            f"The covariates {listing(design.adjusted)} cannot be told apart from the groups or from "
+            f"each other with these {len(matrix)} subjects{place}. Adjust for fewer."
+        )
+    for group, rows in zip(groups, problem.groups, strict=True):
+        if np.ptp(problem.curves[rows], axis=0).max() <= 1e-9 * np.abs(problem.curves).max():
+            raise InputError(f"The curves of {group}{place} are all the same. Check for copies.")
+    return groups, values["count"].astype(int).reset_index(), problem, notes
+
+
+def _contrasts(groups: Sequence[str], design: Design, settings: Settings, is_change: bool) -> dict[str, Array]:
+    """Every later group less every earlier one; and, for changes, each group's against none."""
+    unit = dict(zip(groups, np.eye(len(groups)), strict=True))
+    if design.paired and not settings.published:
+        return unit if is_change else {}
+    between = {f"{b} - {a}": unit[b] - unit[a] for a, b in combinations(groups, 2)}
+    return between | ({f"change in {group}": unit[group] for group in groups} if is_change else {})

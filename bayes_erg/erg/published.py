@@ -1,0 +1,109 @@
+"""The paper's procedure: each group fitted alone, and regions where the intervals do not overlap."""
+
+from collections.abc import Sequence
+
+
+import numpy as np
+import pandas as pd
+
+from bayes_erg.erg.estimates import SHUFFLES, ContrastEstimate, Estimates, GroupEstimate, shuffle_groups
+from bayes_erg.erg.panels import Panel
+from bayes_erg.errors import located
+from bayes_erg.models.matrices import INTERVAL
+from bayes_erg.models.priors import Priors
+from bayes_erg.models.published import (
+    PublishedFit,
+    approximate_published,
+    check_proper,
+    fit_published,
+    plan_for,
+)
+from bayes_erg.models.robust import weighted_fit
+from bayes_erg.parallel import Job
+from bayes_erg.stan.build import executable
+from bayes_erg.stan.sampling import thinned_alike
+from bayes_erg.waveforms import Array, describe
+
+
+def estimate_published(
+    panels: Sequence[Panel], priors: Priors, rng: np.random.Generator, job: Job
+) -> Estimates:
+    """Fit every group in every panel, and find what groups that do not differ would show."""
+    cells = [(panel, g) for panel in panels for g in range(len(panel.groups))]
+    labels = [{"group": panel.groups[g], **panel.labels} for panel, g in cells]
+    curves = [panel.problem.curves[panel.problem.groups[g]] for panel, g in cells]
+    plans = [plan_for(len(values), values.shape[1], priors) for values in curves]
+    for place, values in zip(labels, curves, strict=True):
+        with located(describe(place)):
+            check_proper(values)
+    for program in {plan.program for plan in plans}:
+        executable(program, job)
+    streams = rng.spawn(len(cells))
+
+    def fit(i: int) -> PublishedFit:
+        with located(describe(labels[i])):
+            return fit_published(curves[i], priors, streams[i], job)
+
+    with job.stage("Sampling", sum(plan.work for plan in plans)):
+        fits = job.map(fit, range(len(cells)))
+    with job.stage("Shuffling the groups", len(panels)):
+        tasks = zip(panels, rng.spawn(len(panels)), strict=True)
+        nulls = job.map(lambda task: _shuffled(*task, priors, job), tasks)
+
+    shuffled = [matrices for correlations, _ in nulls for matrices in correlations]
+    groups = [
+        GroupEstimate(
+            panel=panel,
+            group=panel.groups[g],
+            draws={"mu": fit.mu, "sigma": fit.sigma},
+            observed=values,
+            predicted=fit.predicted,
+            matrices=fit.matrices,
+            matrix_times=slice(None),
+            shuffled=null,
+        )
+        for (panel, g), fit, values, null in zip(cells, fits, curves, shuffled, strict=True)
+    ]
+    contrasts = [
+        _contrast(panel, name, [group.draws["mu"] for group in groups if group.panel is panel])
+        for panel in panels
+        for name in panel.contrasts
+    ]
+    return Estimates(
+        groups,
+        contrasts,
+        diagnostics=[(place, fit.diagnostics) for place, fit in zip(labels, fits, strict=True)],
+        weights=[np.ones(len(panel.rows)) for panel in panels],
+        tables={"chance_regions": pd.DataFrame([row for _, rows in nulls for row in rows])},
+    )
+
+
+def _contrast(panel: Panel, name: str, means: Sequence[Array]) -> ContrastEstimate:
+    first, second = means[panel.contrasts[name].argmin()], means[panel.contrasts[name].argmax()]
+    (low, high), (other_low, other_high) = (np.quantile(mu, INTERVAL, (0, 1)) for mu in (first, second))
+    draws = np.subtract(*thinned_alike([second, first]))
+    mean, sd = second.mean(axis=(0, 1)) - first.mean(axis=(0, 1)), draws.std(axis=(0, 1))
+    half_width = np.quantile((np.abs(draws - mean) / sd).max(axis=2), 0.95) * sd
+    return ContrastEstimate(panel, name, draws, mean, half_width, (other_low > high) | (low > other_high))
+
+
+def _shuffled(
+    panel: Panel, rng: np.random.Generator, priors: Priors, job: Job
+) -> tuple[list[Array], list[dict[str, object]]]:
+    """Each group's correlation matrices under shuffling, and how often regions then appear."""
+    residuals = weighted_fit(panel.problem, np.ones(len(panel.rows))).residuals
+
+    def summarise(rows: np.ndarray) -> tuple[Array, Array, Array]:
+        job.advance(len(rows) / len(residuals) / SHUFFLES)
+        return approximate_published(residuals[rows], priors)
+
+    means, sds, correlations = zip(
+        *(map(np.float32, zip(*fits, strict=True)) for fits in shuffle_groups(panel, summarise, rng)),
+        strict=True,
+    )
+    rows = []
+    for name, weights in panel.contrasts.items():
+        gap = np.abs(np.tensordot(weights, means, 1)) - 1.96 * np.tensordot(np.abs(weights), sds, 1)
+        counts = {"shuffles": len(gap), "with_regions": int((gap > 0).any(axis=1).sum())}
+        rows.append({"contrast": name, **panel.labels, **counts})
+    return list(correlations), rows

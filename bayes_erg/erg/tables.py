@@ -1,0 +1,154 @@
+"""The tables of a comparison, from either model's estimates."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_erg.erg.estimates import ContrastEstimate, Estimates, GroupEstimate
+from bayes_erg.erg.settings import Settings
+from bayes_erg.models.matrices import INTERVAL, ranked_eigenvalues
+from bayes_erg.signal.waves import PROTOCOLS, Protocol, find_waves, protocol_of
+from bayes_erg.stan.sampling import convergence
+from bayes_erg.waveforms import PANEL, Array, Labels
+
+MEASURABLE = 0.9  # a wave is reported if this share of the draws has it
+
+
+def estimate_tables(estimates: Estimates, settings: Settings) -> dict[str, pd.DataFrame]:
+    """Every table that comes from the posterior."""
+    groups, contrasts = estimates.groups, estimates.contrasts
+    return {
+        "curves": stacked((g.labels, _curve(g)) for g in groups),
+        "difference": stacked((c.labels, _difference(c, settings)) for c in contrasts),
+        "regions": stacked((c.labels, _regions(c, settings)) for c in contrasts),
+        "waves": stacked((g.labels, _waves(g, settings)) for g in groups),
+        "correlation": stacked((g.labels, _correlation(g)) for g in groups),
+        "correlation_rows": stacked((g.labels, _correlation_rows(g, settings)) for g in groups),
+        "eigenvalues": stacked((g.labels, _eigenvalues(g)) for g in groups),
+        "predictive": stacked((g.labels, _predictive(g)) for g in groups),
+        "diagnostics": stacked((place, [asdict(d)]) for place, d in estimates.diagnostics),
+        **estimates.tables,
+    }
+
+
+def stacked(parts: Iterable[tuple[Labels, Mapping[str, Any] | Sequence[Any] | pd.DataFrame]]) -> pd.DataFrame:
+    """One table from parts, each led by its labels."""
+    table = pd.concat([pd.DataFrame(part).assign(**labels) for labels, part in parts], ignore_index=True)
+    first = [name for name in ("subject", "contrast", "group", *PANEL) if name in table]
+    return pd.DataFrame({name: table[name] for name in (*first, *table.columns)})
+
+
+def _protocol(group: GroupEstimate, settings: Settings) -> Protocol:
+    return PROTOCOLS[settings.protocol or protocol_of(group.panel.labels.get("test"))]
+
+
+def _curve(group: GroupEstimate) -> dict[str, Array]:
+    mu = group.draws["mu"].astype(float)
+    lower, upper = np.quantile(mu, INTERVAL, axis=(0, 1))
+    mean = mu.mean(axis=(0, 1))
+    return {"time_ms": group.panel.time_ms, "mean_uv": mean, "lower_uv": lower, "upper_uv": upper}
+
+
+def _exceeding(draws: Array, settings: Settings) -> dict[str, Array]:
+    if settings.threshold_uv is None:
+        return {}
+    return {"probability_exceeds": (np.abs(draws) > settings.threshold_uv).mean(axis=(0, 1))}
+
+
+def _difference(contrast: ContrastEstimate, settings: Settings) -> dict[str, Array]:
+    return {
+        "time_ms": contrast.panel.time_ms,
+        "mean_uv": contrast.mean,
+        "lower_uv": contrast.mean - contrast.half_width,
+        "upper_uv": contrast.mean + contrast.half_width,
+        **_exceeding(contrast.draws, settings),
+    }
+
+
+def _regions(contrast: ContrastEstimate, settings: Settings) -> dict[str, Array]:
+    """Each run of flagged times of one sign, with the difference averaged over it."""
+    side = np.sign(contrast.mean) * contrast.flagged
+    runs = np.split(np.arange(len(side)), np.flatnonzero(np.diff(side)) + 1)
+    runs = [run for run in runs if side[run[0]]]
+    average = np.zeros((len(side), len(runs)))
+    for column, run in zip(average.T, runs, strict=True):
+        column[run] = 1 / len(run)
+    return {
+        "start_ms": contrast.panel.time_ms[[run[0] for run in runs]],
+        "end_ms": contrast.panel.time_ms[[run[-1] for run in runs]],
+        "mean_uv": contrast.mean @ average,
+        **_exceeding(contrast.draws @ average, settings),
+    }
+
+
+def _waves(group: GroupEstimate, settings: Settings) -> list[dict[str, Any]]:
+    mu = group.draws["mu"]
+    curves = mu.reshape(-1, mu.shape[2]).astype(float)
+    found = find_waves(group.panel.time_ms, curves, _protocol(group, settings).waves)
+    rows = []
+    for name, (amplitude, time_ms) in found.items():
+        values = [np.nan] * 6
+        if np.isfinite(amplitude).mean() >= MEASURABLE:
+            middle = np.nanmean(amplitude)
+            chains = np.nan_to_num(amplitude, nan=middle).reshape(mu.shape[:2])
+            interval = np.nanquantile(amplitude, INTERVAL)
+            values = [middle, *interval, np.nanmean(time_ms), *convergence([chains])]
+        columns = ("mean_uv", "lower_uv", "upper_uv", "time_ms", "rhat", "ess_bulk")
+        rows.append({"wave": name, **dict(zip(columns, values, strict=True))})
+    return rows
+
+
+def _pairs(times: Array, other_times: Array) -> dict[str, Array]:
+    return {"time_ms": times.repeat(len(other_times)), "other_time_ms": np.tile(other_times, len(times))}
+
+
+def _correlation(group: GroupEstimate) -> dict[str, Array]:
+    time_ms, matrices = group.panel.time_ms[group.matrix_times], group.matrices
+    return {
+        **_pairs(time_ms, time_ms),
+        "correlation": matrices.correlation.ravel(),
+        "covariance_uv2": matrices.covariance.astype(np.float32).ravel(),
+    }
+
+
+def _correlation_rows(group: GroupEstimate, settings: Settings) -> dict[str, Array]:
+    time_ms, matrices = group.panel.time_ms[group.matrix_times], group.matrices
+    wanted = settings.rows_ms or _protocol(group, settings).rows_ms
+    within = [t for t in wanted if group.panel.time_ms[0] <= t <= group.panel.time_ms[-1]]
+    rows = sorted({int(np.abs(time_ms - t).argmin()) for t in within or [np.median(time_ms)]})
+    return {
+        **_pairs(time_ms[rows], time_ms),
+        "correlation": matrices.correlation[rows].ravel(),
+        "lower": matrices.correlation_interval[0, rows].ravel(),
+        "upper": matrices.correlation_interval[1, rows].ravel(),
+        "null_lower": group.shuffled[:, rows].min(axis=0).ravel(),
+        "null_upper": group.shuffled[:, rows].max(axis=0).ravel(),
+    }
+
+
+def _eigenvalues(group: GroupEstimate) -> dict[str, Any]:
+    matrices, shuffled = group.matrices, ranked_eigenvalues(group.shuffled)
+    return {
+        "rank": np.arange(1, len(matrices.eigenvalues) + 1),
+        "eigenvalue": matrices.eigenvalues,
+        "lower": matrices.eigenvalue_interval[0],
+        "upper": matrices.eigenvalue_interval[1],
+        "null_lower": shuffled.min(axis=0),
+        "null_upper": shuffled.max(axis=0),
+    }
+
+
+def _predictive(group: GroupEstimate) -> list[dict[str, float]]:
+    """How well the model reproduces the spread and the smoothness of the curves."""
+    lower, upper = np.quantile(group.predicted, (0.05, 0.95), axis=0)
+    sample = np.corrcoef(group.observed[:, group.matrix_times].T)
+    return [
+        {
+            "inside_90_percent": 100 * ((lower <= group.observed) & (group.observed <= upper)).mean(),
+            "neighbour_correlation": np.diag(group.matrices.correlation, 1).mean(),
+            "sample_neighbour_correlation": np.diag(sample, 1).mean(),
+        }
+    ]

@@ -1,0 +1,1 @@
+"""Long measurements of speed and calibration; docs/benchmarks.md holds their results."""
