@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bayes_erg.erg.comparison import compare as compare
+    from bayes_erg.erg.planning import bump as bump
+    from bayes_erg.erg.planning import plan_study as plan_study
     from bayes_erg.erg.simulate import Cohort as Cohort
     from bayes_erg.erg.simulate import simulate_study as simulate_study
     from bayes_erg.errors import BayesErgError as BayesErgError
@@ -30,8 +32,10 @@ _HOMES = {
     "Result": "results",
     "ToolchainError": "errors",
     "Waveforms": "waveforms",
+    "bump": "erg.planning",
     "compare": "erg.comparison",
     "load": "results",
+    "plan_study": "erg.planning",
     "read_waveforms": "io.sources",
     "simulate_study": "erg.simulate",
     "write_report": "report.render",

@@ -142,7 +142,11 @@ def _move_into(stage: Path, folder: Path) -> None:
         return
     # The summary marks a whole result, so it is the first to go and the last to come.
     new = sorted((path.name for path in stage.iterdir()), key=lambda name: name == SUMMARY)
-    old = [name for name in {**dict.fromkeys(new[::-1]), **dict.fromkeys(_files_of_result(folder))} if (folder / name).exists()]
+    old = [
+        name
+        for name in {**dict.fromkeys(new[::-1]), **dict.fromkeys(_files_of_result(folder))}
+        if (folder / name).exists()
+    ]
     if old:
         aside = mkdtemp(prefix=f"replaced-{datetime.now():%Y%m%d-%H%M%S}-", dir=folder)
         for name in old:
@@ -168,8 +172,11 @@ def _read_table(path: Path, dtypes: dict[str, str]) -> pd.DataFrame:
         dtype=dtypes,
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     for name in table.select_dtypes("str"):
-        table[name] = table[name].map({text: unguard(text) for text in table[name].dropna().unique()}).astype("str")
+        table[name] = (
+            table[name]
+            .map({text: unguard(text) for text in table[name].dropna().unique()})
+            .astype("str")
+        )
     return table

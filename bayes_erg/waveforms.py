@@ -77,7 +77,7 @@ def describe(labels: Mapping[Any, Any] | pd.Series) -> str:
     """Name a trace or a set of traces, as in "subject S01, right eye, flash 1.2"."""
     eyes = {"both": "both eyes", "right": "right eye", "left": "left eye"}
     return ", ".join(
-        eyes[labels[name]] if name == "eye" else f"{name} {labels[name]}"
+        eyes[labels[name]] if name == "eye" else f"{name} {labels[name]}".removeprefix("group ")
         for name in LABELS
         if name in labels and pd.notna(labels[name])
     )

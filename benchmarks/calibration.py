@@ -13,7 +13,6 @@ import pandas as pd
 import spm1d
 
 from bayes_erg.erg.calibrated import find_contrasts, fit_panels
-from bayes_erg.erg.covariance import covariance_test
 from bayes_erg.erg.design import make_design
 from bayes_erg.erg.grids import make_blocks
 from bayes_erg.erg.panels import make_panels
@@ -32,7 +31,9 @@ SCENARIOS = {
     "sharp": Scenario(effect="sharp", splits=300),
     "broad-blinks": Scenario(effect="broad", blinks=0.1, splits=200),
     "sharp-blinks": Scenario(effect="sharp", blinks=0.1, splits=100),
-    "broad-half": Scenario((12, 19), all_traces=True, covariates=("age",), effect="broad", splits=150),
+    "broad-half": Scenario(
+        (12, 19), all_traces=True, covariates=("age",), effect="broad", splits=150
+    ),
 }
 
 
@@ -54,7 +55,9 @@ def spm(panel, permute):
     """Where spm1d finds a difference, given one averaged curve a subject."""
     first, second = (panel.problem.curves[rows] for rows in panel.problem.groups)
     if permute:
-        test = spm1d.stats.nonparam.ttest2(second, first).inference(0.05, two_tailed=True, iterations=500)
+        test = spm1d.stats.nonparam.ttest2(second, first).inference(
+            0.05, two_tailed=True, iterations=500
+        )
     else:
         test = spm1d.stats.ttest2(second, first, equal_var=True).inference(0.05, two_tailed=True)
     return np.abs(test.z) > test.zstar
@@ -68,9 +71,14 @@ def half_power_height(source, effect):
         panel = prepare(split(source, Scenario(), 0, rng))[1]
         shape, (low, high) = bump(source, effect, panel.time_ms), (0.0, 12.0)
         for _ in range(9):
-            added = panel.problem.curves + np.outer(panel.problem.design[:, 1], shape) * (low + high) / 2
+            added = (
+                panel.problem.curves
+                + np.outer(panel.problem.design[:, 1], shape) * (low + high) / 2
+            )
             found = spm(replace(panel, problem=replace(panel.problem, curves=added)), permute=False)
-            low, high = (low, (low + high) / 2) if found[shape > 0.1].any() else ((low + high) / 2, high)
+            low, high = (
+                (low, (low + high) / 2) if found[shape > 0.1].any() else ((low + high) / 2, high)
+            )
         needed.append(high)
     return float(np.median(needed))
 
@@ -89,9 +97,10 @@ def one_split(source, scenario, height_uv, rng, job):
         "ours": any(c.flagged[counted].any() for c in contrasts),
         "spm1d": spm(plain, permute=False)[counted].any(),
         "spm1d permutation": spm(plain, permute=True)[counted].any(),
-        "band covers": all((e <= c.half_width).all() for e, c in zip(errors, contrasts, strict=True)),
+        "band covers": all(
+            (e <= c.half_width).all() for e, c in zip(errors, contrasts, strict=True)
+        ),
         "posterior quantile covers": (errors[0] <= posterior_width).all(),
-        "covariance test": (covariance_test(panels, False, rng)["p_value"] <= 0.05).any(),
     }
 
 

@@ -24,7 +24,9 @@ def main():
         data |= {"s": priors.sd_scale * unit, "tau": priors.mean_scale * unit}
         write_stan_json(str(job.scratch / "data.json"), data)
         warmup = Warmup(500, adapt_metric=True, init_radius=0.5)
-        (theirs, _), seconds = timed(run_chain, literal, job.scratch / "data.json", warmup, 500, 1, job, 0)
+        (theirs, _), seconds = timed(
+            run_chain, literal, job.scratch / "data.json", warmup, 500, 1, job, 0
+        )
 
     our_ess, ess = convergence([ours.mu])[1], convergence([theirs["mu"][None]])[1]
     gap = np.abs(theirs["mu"].mean(axis=0) - ours.mu.mean(axis=(0, 1))) / ours.mu.std(axis=(0, 1))

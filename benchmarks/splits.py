@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from bayes_erg import Cohort, read_waveforms, simulate_study
 from benchmarks.common import SHARED
@@ -19,7 +20,11 @@ EFFECTS = {
 
 @dataclass(frozen=True)
 class Scenario:
-    """How to make a study. `spread` multiplies the first group's deviations from the mean."""
+    """How to make a study.
+
+    `spread` multiplies the first group's deviations from the mean. `smoothing_ms` lengthens the
+    correlation of the second group's, and keeps their size.
+    """
 
     sizes: tuple[int, int] = (25, 38)
     all_traces: bool = False
@@ -28,12 +33,13 @@ class Scenario:
     covariates: tuple[str, ...] = ()
     effect: str | None = None
     blinks: float = 0.0
+    smoothing_ms: float = 0.0
     splits: int = 400
 
 
 @cache
 def population(source):
-    """PERG-IOBA's 100 normal people, or 3,000 simulated children; and their mean right-eye curve."""
+    """PERG-IOBA's 100 normal people, or 3,000 simulated children; a trace of each; its mean."""
     if source == "perg":
         everyone = read_waveforms(SHARED / "data/perg_ioba/csv")
         people = everyone.select(everyone.traces["group"] == "Normal")
@@ -64,14 +70,27 @@ def split(source, scenario, height_uv, rng):
     traces = study.traces.assign(group=study.traces["subject"].map(groups))
 
     amplitudes = []
-    for trace, time_ms, values in zip(traces.itertuples(), study.time_ms, study.amplitude_uv, strict=True):
+    for trace, time_ms, values in zip(
+        traces.itertuples(), study.time_ms, study.amplitude_uv, strict=True
+    ):
         if trace.group == "A":
             values = values + (scenario.spread - 1) * (values - np.interp(time_ms, *mean))
         elif scenario.effect:
             values = values + height_uv * bump(source, scenario.effect, time_ms)
+        if scenario.smoothing_ms and trace.group == "B":
+            usual, width = (
+                np.interp(time_ms, *mean),
+                scenario.smoothing_ms / np.diff(time_ms).mean(),
+            )
+            smooth = gaussian_filter1d(values - usual, width)
+            values = usual + smooth * np.linalg.norm(values - usual) / np.linalg.norm(smooth)
         if scenario.confounded:
-            values = values + 0.3 * np.abs(mean[1]).max() * age[trace.subject] * bump(source, "broad", time_ms)
+            values = values + 0.3 * np.abs(mean[1]).max() * age[trace.subject] * bump(
+                source, "broad", time_ms
+            )
         if rng.random() < scenario.blinks:
-            values = values + rng.normal(0, 25) * np.clip((time_ms - rng.uniform(-10, 20)) / 60, 0, 1)
+            values = values + rng.normal(0, 25) * np.clip(
+                (time_ms - rng.uniform(-10, 20)) / 60, 0, 1
+            )
         amplitudes.append(values)
     return replace(study, traces=traces, amplitude_uv=tuple(amplitudes))

@@ -38,6 +38,7 @@ transformed data {
   int r = n - 1;
   int trail = r - lead;
   matrix[r, p] centred = diag_pre_multiply(singular, diag_post_multiply(U, a_guess));
+  matrix[trail, trail] identity = identity_matrix(trail);
   matrix[n, trail + 1] T_rest = T[ : , lead + 1 : ];
   
   // Powers of the diagonals in the density: first of L itself, then, with the
@@ -68,18 +69,16 @@ transformed parameters {
   vector[p] gls_sd;
   {
     vector[n] d = diagonal_guess .* exp(diagonal_spread .* diagonal_raw);
-    matrix[r, r] C = diag_pre_multiply(singular,
-                       cholesky_decompose(tcrossprod(diag_post_multiply(U, exp(-a_raw / sqrt(n))))));
+    matrix[r, r] gram = tcrossprod(diag_post_multiply(U, exp(-a_raw / sqrt(n))));
+    matrix[r, r] C = diag_pre_multiply(singular, cholesky_decompose(gram));
     matrix[lead, lead] C11 = C[ : lead,  : lead];
     matrix[lead, lead] L11 = lower_triangular(d[ : lead], lead_spread .* lead_raw);
     matrix[lead, lead] B11 = mdivide_left_tri_low(L11, C11);
     vector[trail * lead] cross = cross_spread .* cross_raw;
     vector[choose(trail, 2)] below = trail_spread .* trail_raw;
+    matrix[trail, trail] B22 = lower_triangular(d[lead + 1 : r], below);
     // Dividing from the right would read better, but Stan differentiates that entry by entry.
-    matrix[trail, trail] L22 = C[lead + 1 : , lead + 1 : ]
-                               * mdivide_left_tri_low(lower_triangular
-                                   (d[lead + 1 : r], below), identity_matrix
-                                   (trail));
+    matrix[trail, trail] L22 = C[lead + 1 : , lead + 1 : ] * mdivide_left_tri_low(B22, identity);
     matrix[trail, lead] L21 = (C[lead + 1 : ,  : lead] - L22 * to_matrix(cross, trail, lead))
                               * mdivide_left_tri_low(C11, L11);
     row_vector[r] last = last_spread .* last_raw;

@@ -15,13 +15,21 @@ from bayes_erg.waveforms import LABELS, Array, rows_with
 
 DOWN_WEIGHTED = 0.5  # of the median subject's weight
 MOST_LEVELS = 8
-BALANCE_COLUMNS = ["covariate", "group", "mean", "sd", "standardised_difference", "imbalanced", "adjusted"]
+BALANCE_COLUMNS = [
+    "covariate",
+    "group",
+    "mean",
+    "sd",
+    "standardised_difference",
+    "imbalanced",
+    "adjusted",
+]
 
 
 def exclusions(
     blocks: Sequence[Block], panels: Sequence[Panel], weights: Sequence[Array]
 ) -> tuple[pd.DataFrame, list[tuple[int, Array]]]:
-    """A row for each trace dropped and each subject's curve down-weighted; and its block and curve."""
+    """A row for each trace dropped or subject down-weighted; and each row's block and curve."""
     parts, curves = [], []
     for number, block in enumerate(blocks):
         dropped = block.traces["artefact"].to_numpy()
@@ -36,7 +44,7 @@ def exclusions(
 
 
 def counts(panels: Sequence[Panel], excluded: pd.DataFrame) -> pd.DataFrame:
-    """Subjects, eyes and traces used in each panel, and those dropped or down-weighted, by group."""
+    """Subjects, eyes and traces used, dropped and down-weighted, by panel and group."""
     parts = []
     for panel in panels:
         for group in panel.groups:
@@ -69,7 +77,9 @@ def _balance_of(column: pd.Series, groups: Sequence[str]) -> Iterator[dict[str, 
     if pd.api.types.is_numeric_dtype(column):
         numbers = column.to_frame()
     elif column.nunique() <= min(MOST_LEVELS, len(column) // 2):
-        numbers = pd.get_dummies(column, column.name, ": ", drop_first=column.nunique() == 2, dtype=float)
+        numbers = pd.get_dummies(
+            column, column.name, ": ", drop_first=column.nunique() == 2, dtype=float
+        )
     else:
         return  # names, comments and the like
     for name, values in numbers.items():
@@ -81,7 +91,9 @@ def _balance_of(column: pd.Series, groups: Sequence[str]) -> Iterator[dict[str, 
             # Small groups differ by a quarter of a standard deviation by chance alone.
             imbalanced |= bool(gap > max(0.25, 1.64 * np.sqrt(1 / n + 1 / other_n)))
         for group, (mean, sd, _) in by_group.iterrows():
-            yield dict(zip(BALANCE_COLUMNS, (name, group, mean, sd, largest, imbalanced), strict=False))
+            yield dict(
+                zip(BALANCE_COLUMNS, (name, group, mean, sd, largest, imbalanced), strict=False)
+            )
 
 
 def confounders(table: pd.DataFrame) -> list[str]:

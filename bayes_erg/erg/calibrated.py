@@ -60,7 +60,10 @@ def estimate_calibrated(
         [group for of_panel in groups for group in of_panel],
         contrasts,
         diagnostics=[
-            (panel.labels | {"components": fit.mode.leading, "df": np.median(fit.df)}, fit.diagnostics)
+            (
+                panel.labels | {"components": fit.mode.leading, "df": np.median(fit.df)},
+                fit.diagnostics,
+            )
             for panel, fit in zip(panels, fits, strict=True)
         ],
         weights=[fit.fit.weight / np.median(fit.fit.weight) for fit in fits],
@@ -117,7 +120,9 @@ def find_contrasts(
         for name, weights in panel.contrasts.items():
             draws = np.float32(weights) @ fit.mu
             mean, width = draws.mean(axis=(0, 1), dtype=float), next(widths)
-            contrasts.append(ContrastEstimate(panel, name, draws, mean, width, np.abs(mean) > width))
+            contrasts.append(
+                ContrastEstimate(panel, name, draws, mean, width, np.abs(mean) > width)
+            )
     return contrasts
 
 

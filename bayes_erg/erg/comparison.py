@@ -53,6 +53,9 @@ def compare(
         blocks = make_blocks(design, settings)
         _check_rows(blocks, settings)
         panels, left_out = make_panels(design, blocks, settings)
+        if not any(panel.contrasts for panel in panels):
+            alone = f"There is only {listing(design.groups)}: add groups, or a subject sheet."
+            raise InputError(f"A comparison needs two groups. {' '.join(left_out[:3]) or alone}")
         estimates = _estimate(design, blocks, panels, settings, for_model, job)
         tables = estimate_tables(estimates, settings)
         tables["covariance_test"] = covariance_test(panels, design.paired, for_test)
@@ -68,6 +71,11 @@ def compare(
         "visits": list(design.visits),
         "paired": design.paired,
         "covariates": list(design.adjusted),
+        "screened": settings.screens,
+        "grids": [
+            {"start_ms": float(t[0]), "end_ms": float(t[-1]), "points": len(t)}
+            for t in (block.time_ms for block in blocks)
+        ],
         "regions": records(tables["regions"]),
         "warnings": [*left_out, *_warnings(tables["balance"], settings)],
         "notes": [*waveforms.notes, *_notes(design, blocks, panels)],
@@ -75,7 +83,9 @@ def compare(
     made = provenance(
         seed=seed, settings=asdict(settings), cmdstan=cmdstan, data_sha256=waveforms.fingerprint()
     )
-    return Result("comparison", tables, draws_tree(blocks, estimates.groups, excluded), summary, made)
+    return Result(
+        "comparison", tables, draws_tree(blocks, estimates.groups, excluded), summary, made
+    )
 
 
 def _check_rows(blocks: Sequence[Block], settings: Settings) -> None:
@@ -112,8 +122,8 @@ def _warnings(balance: pd.DataFrame, settings: Settings) -> list[str]:
 
 def _notes(design: Design, blocks: Sequence[Block], panels: Sequence[Panel]) -> list[str]:
     notes = [
-        f"At {', '.join(f'{t:g}' for t in block.constant_ms[:8])} ms ({len(block.constant_ms)} of the "
-        "grid's times) all of a group's traces are equal, so the model leaves that out."
+        f"At {len(block.constant_ms)} of the grid's times, the first at {block.constant_ms[0]:g} "
+        "ms, all of a group's traces are equal. The model leaves those times out."
         for block in blocks
         if len(block.constant_ms)
     ]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayes_erg.erg.panels import Panel
 from bayes_erg.erg.tables import stacked
-from bayes_erg.models.robust import weighted_fit
+from bayes_erg.models.robust import Regression, weighted_fit
 from bayes_erg.waveforms import Array
 
 PERMUTATIONS = 999
@@ -16,7 +16,9 @@ ASPECTS = ("spread", "smoothness", "shape")
 COLUMNS = ["contrast", "aspect", "statistic", "p_value"]
 
 
-def covariance_test(panels: Sequence[Panel], paired: bool, rng: np.random.Generator) -> pd.DataFrame:
+def covariance_test(
+    panels: Sequence[Panel], paired: bool, rng: np.random.Generator
+) -> pd.DataFrame:
     """A row for each pair of groups in each panel; the p-values hold over all rows together.
 
     The statistic is the largest of three, each standardised over the permutations, and `aspect`
@@ -30,8 +32,7 @@ def covariance_test(panels: Sequence[Panel], paired: bool, rng: np.random.Genera
     keys = rng.random((PERMUTATIONS, len(everyone)), dtype=np.float32)
     rows, statistics = [], []
     for panel, unit in zip(panels, units, strict=True):
-        fit = weighted_fit(panel.problem, np.ones(len(unit)))
-        residuals = fit.residuals / np.sqrt((1 - fit.leverage).clip(0.01))[:, None]
+        residuals = _aligned(panel.problem)
         # An average of more traces is less noisy, so only like is exchanged with like.
         strata = panel.rows["subject" if paired else "traces"].to_numpy()
         for first, second in combinations(panel.groups, 2):
@@ -48,6 +49,21 @@ def covariance_test(panels: Sequence[Panel], paired: bool, rng: np.random.Genera
     return table.assign(p_value=[(largest >= value - 1e-9).mean() for value in table["statistic"]])
 
 
+def _aligned(problem: Regression) -> Array:
+    """Residuals, plus as much of the groups' differences as chance alone would give.
+
+    Pure residuals are not exchangeable, since only the true groups then have equal means. With
+    eight subjects a group they gave 10% false positives.
+    """
+    fit = weighted_fit(problem, np.ones(len(problem.curves)))
+    sizes = np.array(problem.sizes)
+    means = fit.coefficients[: len(sizes)]
+    variance = (fit.residuals**2).sum(axis=0) / (1 - fit.leverage).sum()
+    chance = 2.5 * np.sqrt(np.outer(1 / sizes - 1 / sizes.sum(), variance))
+    offsets = np.clip(means - np.average(means, axis=0, weights=sizes), -chance, chance)
+    return fit.residuals + np.repeat(offsets, sizes, axis=0)
+
+
 def _deal(labels: np.ndarray, strata: np.ndarray, keys: Array) -> np.ndarray:
     """Permute the labels within strata, once for each row of keys."""
     stratum = pd.factorize(strata)[0]
@@ -59,19 +75,34 @@ def _deal(labels: np.ndarray, strata: np.ndarray, keys: Array) -> np.ndarray:
 
 def _statistics(residuals: Array, in_second: np.ndarray) -> Array:
     """Standardised differences in the three aspects, a row for each labelling."""
-    n = len(residuals)
-    tiny = 1e-12 * (residuals**2).mean()
-    power = np.log((residuals**2).mean(axis=1) + tiny)
-    roughness = np.log((np.diff(residuals) ** 2).mean(axis=1) + tiny) - power
-    # Directions in the whitened leading components, so that no one subject can dominate.
+    n, residuals = len(residuals), residuals - residuals.mean(axis=0)
+    # Whitened leading components, which are later reduced to directions so that no one subject
+    # can dominate.
     scores = np.linalg.svd(residuals, full_matrices=False)[0][:, : np.clip(n // 6, 2, 10)]
-    scores /= np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12
-    products = (scores[:, :, None] * scores[:, None, :]).reshape(n, -1)
-
-    second = in_second[0].sum()
-    weights = np.where(in_second, 1 / second, -1 / (n - second))
-    shape = np.linalg.norm(weights @ products, axis=1)
-    raw = np.column_stack([weights @ power, weights @ roughness, shape])
+    batches = np.array_split(in_second, 1 + in_second.size // 200_000)
+    raw = np.vstack([_differences(residuals, scores, batch) for batch in batches])
     standard = (raw - raw.mean(axis=0)) / (raw.std(axis=0) + 1e-9)
     standard[:, :2] = np.abs(standard[:, :2])
     return standard
+
+
+def _differences(residuals: Array, scores: Array, in_second: np.ndarray) -> Array:
+    """The second group's aspects less the first's, each group centred on its own mean."""
+    member = np.stack([~in_second, in_second], axis=1).astype(float)
+    average = member / member.sum(axis=2, keepdims=True)
+    contrast = average[:, 1] - average[:, 0]
+
+    def log_squares(values: Array) -> Array:
+        means = np.tensordot(average, values, 1)
+        shift = (means**2).sum(axis=2, keepdims=True) - 2 * np.tensordot(means, values.T, 1)
+        squares = (values**2).sum(axis=1)
+        return np.log(np.maximum(squares + (member * shift).sum(axis=1), 1e-12 * squares.mean()))
+
+    power = log_squares(residuals)
+    roughness = log_squares(np.diff(residuals)) - power
+    directions = scores - member.mT @ (average @ scores)
+    directions /= np.linalg.norm(directions, axis=2, keepdims=True) + 1e-12
+    shape = np.linalg.norm((directions.mT * contrast[:, None]) @ directions, axis=(1, 2))
+    return np.column_stack(
+        [(contrast * power).sum(axis=1), (contrast * roughness).sum(axis=1), shape]
+    )

@@ -14,7 +14,9 @@ from bayes_erg.waveforms import LABELS, Array, Waveforms, describe
 
 MOST_GROUPS = 8
 MOST_SUBJECTS = 20_000
-REFERENCE = re.compile(r"(control|ctrl|normal|healthy|wt|wild|placebo|vehicle|before|pre|base)", re.I)
+REFERENCE = re.compile(
+    r"(control|ctrl|normal|healthy|wt|wild|placebo|vehicle|before|pre|base)", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,13 @@ def make_design(waveforms: Waveforms, settings: Settings) -> Design:
     for name, values in settings.only.items():
         column = _match("label", [name], [n for n in LABELS if n in waveforms.traces])[0]
         waveforms = _keep(waveforms, column, values)[0]
-    if "group" not in waveforms.traces:
-        if "visit" not in waveforms.traces:
-            raise InputError("The data have no groups. Add a group column, or a subject sheet.")
+    if "group" not in waveforms.traces and not settings.groups:
         waveforms = replace(waveforms, traces=waveforms.traces.assign(group="all"))
     waveforms, groups = _keep(waveforms, "group", settings.groups)
     visits: tuple[str, ...] = ()
     if "visit" in waveforms.traces or settings.visits:
         waveforms, visits = _keep(waveforms, "visit", settings.visits)
-    _check_size(waveforms.traces, groups, visits, settings)
+    _check_size(waveforms.traces, groups, visits)
     _check_labels(waveforms.traces)
 
     # A fixed order makes results independent of the order of the rows.
@@ -57,8 +57,12 @@ def make_design(waveforms: Waveforms, settings: Settings) -> Design:
         shared = traces.groupby("subject")["group"].transform("nunique") > 1
         subject = traces["subject"].mask(shared, traces["subject"] + " (" + traces["group"] + ")")
         waveforms = replace(waveforms, traces=traces.assign(subject=subject))
-    adjusted = _match("covariate", [_spelt_out(n, waveforms) for n in settings.covariates], waveforms.covariates)
-    return Design(waveforms, groups, visits, paired, adjusted, _covariates(waveforms.traces, adjusted))
+    adjusted = _match(
+        "covariate", [_spelt_out(n, waveforms) for n in settings.covariates], waveforms.covariates
+    )
+    return Design(
+        waveforms, groups, visits, paired, adjusted, _covariates(waveforms.traces, adjusted)
+    )
 
 
 def _match[T](kind: str, wanted: Iterable[object], present: Sequence[T]) -> tuple[T, ...]:
@@ -68,7 +72,9 @@ def _match[T](kind: str, wanted: Iterable[object], present: Sequence[T]) -> tupl
     found = []
     for name in wanted:
         if str(name) not in exact and _loosely(name) not in loose:
-            raise InputError(f"There is no {kind} {str(name)!r}. The data have {listing(present, 60) or 'none'}.")
+            raise InputError(
+                f"There is no {kind} {str(name)!r}. The data have {listing(present, 60) or 'none'}."
+            )
         found.append(exact[str(name)] if str(name) in exact else loose[_loosely(name)])
     if len(set(found)) < len(found):
         raise InputError(f"A {kind} is named twice in {listing(found)}. Name each once.")
@@ -89,12 +95,16 @@ def _spelt_out(covariate: str, waveforms: Waveforms) -> str:
     return with_unit[0] if key not in waveforms.covariates and len(with_unit) == 1 else key
 
 
-def _keep(waveforms: Waveforms, label: str, wanted: Iterable[object] | None) -> tuple[Waveforms, tuple[str, ...]]:
+def _keep(
+    waveforms: Waveforms, label: str, wanted: Iterable[object] | None
+) -> tuple[Waveforms, tuple[str, ...]]:
     """The traces with the wanted values of a label, and those values in order."""
     column = waveforms.traces.get(label, pd.Series(index=waveforms.traces.index, dtype=str))
     if column.isna().any() and (wanted is None or label == "group"):
         subjects = waveforms.traces["subject"][column.isna()].unique()
-        raise InputError(f"These subjects have traces with no {label}: {listing(subjects)}. Fill it in.")
+        raise InputError(
+            f"These subjects have traces with no {label}: {listing(subjects)}. Fill it in."
+        )
     present = list(column.dropna().unique())
     if wanted is None:
         values = tuple(sorted(present, key=_natural_order))
@@ -109,9 +119,7 @@ def _natural_order(name: str) -> tuple[bool, list[str]]:
     return not REFERENCE.match(name), [part.zfill(12) if part.isdigit() else part for part in parts]
 
 
-def _check_size(traces: pd.DataFrame, groups: Sequence[str], visits: Sequence[str], settings: Settings) -> None:
-    if len(groups) < 2 and (len(visits) < 2 or settings.published):
-        raise InputError(f"A comparison needs two groups, and there is only {listing(groups) or 'none'}.")
+def _check_size(traces: pd.DataFrame, groups: Sequence[str], visits: Sequence[str]) -> None:
     for kind, values in (("groups", groups), ("visits", visits)):
         if len(values) > MOST_GROUPS:
             raise InputError(
@@ -130,7 +138,9 @@ def _check_labels(traces: pd.DataFrame) -> None:
             blank = traces[name].isna()
             stray = blank if name == "test" else blank & ~blank.groupby(test).transform("all")
             if stray.any():
-                raise InputError(f"The trace of {describe(traces[stray].iloc[0])} has no {name}. Fill it in.")
+                raise InputError(
+                    f"The trace of {describe(traces[stray].iloc[0])} has no {name}. Fill it in."
+                )
 
 
 def _is_paired(traces: pd.DataFrame, groups: Sequence[str], paired: bool | None) -> bool:

@@ -30,13 +30,17 @@ def draws_tree(
         arrays = {}
         if members:
             for name, values in draws.items():
-                arrays["posterior", name] = _cells(labels, [values[i] for i in members], "chain", "draw")
+                arrays["posterior", name] = _cells(
+                    labels, [values[i] for i in members], "chain", "draw"
+                )
             for node, field in (("observed_data", "observed"), ("predictions", "predicted")):
                 curves = [getattr(groups[i], field)[:MOST_CURVES] for i in members]
                 arrays[node, "amplitude_uv"] = _cells(labels, curves, "curve")
         if rows := [row for row, (home, _) in enumerate(excluded) if home == number]:
             curves = [excluded[row][1] for row in rows]
-            arrays["constant_data", "excluded_uv"] = xr.DataArray(curves, {"row": rows}, ("row", "time_ms"))
+            arrays["constant_data", "excluded_uv"] = xr.DataArray(
+                curves, {"row": rows}, ("row", "time_ms")
+            )
         suffix = f"_{number + 1}" if number else ""
         for (node, name), array in arrays.items():
             renamed = {dim: f"{dim}{suffix}" for dim in array.dims if dim not in ("chain", "draw")}
@@ -49,7 +53,9 @@ def _cells(labels: pd.DataFrame, values: Sequence[Array], *leading: str) -> xr.D
     shape = np.max([value.shape for value in values], axis=0)
     whole = np.full((*map(len, levels.values()), *shape), np.nan, dtype=np.float32)
     for cell, value in zip(labels.itertuples(index=False), values, strict=True):
-        where = tuple(level.index(label) for level, label in zip(levels.values(), cell, strict=True))
+        where = tuple(
+            level.index(label) for level, label in zip(levels.values(), cell, strict=True)
+        )
         whole[where][: len(value)] = value
     coords = levels | {name: np.arange(size) for name, size in zip(leading, shape, strict=False)}
     array = xr.DataArray(whole, coords, (*levels, *leading, "time_ms"))
@@ -66,3 +72,8 @@ def cell_of(tree: xr.DataTree, node: str, name: str, labels: Labels) -> tuple[Ar
         ):
             return array[f"time_ms{suffix}"].to_numpy(), array.sel(where).to_numpy()
     raise KeyError(f"{node}/{name} has no cell {labels}")
+
+
+def excluded_curve(tree: xr.DataTree, row: int) -> tuple[Array, Array]:
+    """The times and the values of the curve in one row of the `exclusions` table."""
+    return cell_of(tree, "constant_data", "excluded_uv", {"row": row})

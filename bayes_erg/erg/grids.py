@@ -38,14 +38,17 @@ def make_blocks(design: Design, settings: Settings) -> list[Block]:
         grid_ms = _grid(waveforms, settings)
         constant = _constant(waveforms, grid_ms)
         if (~constant).sum() < FEWEST_POINTS:
+            stimulus = describe(waveforms.traces.iloc[0].filter(STIMULUS)) or "these data"
             raise InputError(
-                f"A group's traces of {describe(waveforms.traces.iloc[0].filter(STIMULUS)) or 'these data'} "
-                "are all the same, so their variation cannot be estimated. Check for copies."
+                f"A group's traces of {stimulus} are all the same, so their variation cannot be "
+                "estimated. Check for copies."
             )
         rank = _rank(waveforms, grid_ms, settings)
         curves = resample(waveforms.time_ms, waveforms.amplitude_uv, grid_ms[~constant], rank=rank)
         traces = _marked(waveforms, curves, settings)
-        blocks.append(Block(traces, grid_ms[~constant], curves, design.covariates[rows], grid_ms[constant]))
+        blocks.append(
+            Block(traces, grid_ms[~constant], curves, design.covariates[rows], grid_ms[constant])
+        )
     return blocks
 
 
@@ -59,7 +62,9 @@ def _sharing_a_grid(waveforms: Waveforms) -> Iterator[np.ndarray]:
     for _, test in split_by(waveforms.traces, ("test", "channel")):
         flashes = [rows.index.to_numpy() for _, rows in split_by(test, ("flash",))]
         start, end, step = np.transpose([np.median(extents[rows], axis=0) for rows in flashes])
-        alike = max(np.ptp(start), np.ptp(end)) < 4 * step.min() and np.ptp(step) < 0.01 * step.min()
+        alike = (
+            max(np.ptp(start), np.ptp(end)) < 4 * step.min() and np.ptp(step) < 0.01 * step.min()
+        )
         yield from [test.index.to_numpy()] if alike else flashes
 
 
@@ -119,12 +124,14 @@ def _constant(waveforms: Waveforms, grid_ms: Array) -> np.ndarray:
 def _marked(waveforms: Waveforms, curves: Array, settings: Settings) -> pd.DataFrame:
     traces = waveforms.traces
     artefact, chosen = np.zeros(len(traces), dtype=bool), np.ones(len(traces), dtype=bool)
-    if settings.screen or (settings.screen is None and not settings.published):
+    if settings.screens:
         for _, rows in split_by(traces, ("flash",)):
-            cell = rows.groupby([name for name in ("group", "visit", "eye") if name in rows], dropna=False).ngroup()
+            cell = rows.groupby(
+                [name for name in ("group", "visit", "eye") if name in rows], dropna=False
+            ).ngroup()
             artefact[rows.index] = find_artefacts(curves[rows.index], cell.to_numpy())
     if settings.repeats == "cleanest":
-        scores = list(map(unsteadiness, waveforms.time_ms, waveforms.amplitude_uv))
+        scores = np.array(list(map(unsteadiness, waveforms.time_ms, waveforms.amplitude_uv)))
         best_first = traces.iloc[np.lexsort((scores, artefact))]
         eye = best_first.filter(["subject", "group", "visit", "eye", "flash"])
         chosen = ~eye.duplicated().sort_index().to_numpy()

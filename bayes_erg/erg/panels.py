@@ -1,4 +1,4 @@
-"""Reduce traces to one curve a subject for each stimulus, eye and visit: the subject is the unit."""
+"""Reduce traces to one curve a subject for each stimulus, eye and visit."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -64,21 +64,33 @@ def make_panels(
                     contrasts = _contrasts(groups, design, settings, is_change)
                     if problem is not None:
                         panels.append(
-                            Panel(labels, number, block.time_ms, groups, rows, problem, contrasts, is_change, allowance)
+                            Panel(
+                                labels,
+                                number,
+                                block.time_ms,
+                                groups,
+                                rows,
+                                problem,
+                                contrasts,
+                                is_change,
+                                allowance,
+                            )
                         )
-    if not any(panel.contrasts for panel in panels):
-        raise InputError(" ".join(["Nothing is left to compare.", *notes[:3]]))
+    if not panels:
+        raise InputError(" ".join(["No group has enough subjects.", *notes[:3]]))
     return panels, notes
 
 
-def _by_eye(traces: pd.DataFrame, block: Block, settings: Settings) -> Iterator[tuple[str, pd.DataFrame]]:
+def _by_eye(
+    traces: pd.DataFrame, block: Block, settings: Settings
+) -> Iterator[tuple[str, pd.DataFrame]]:
     """For each eye, and for both, a table with a row for each group, visit and subject.
 
     Its column blocks are the `curve`, the `covariate`s and the `count`s of eyes and traces.
     """
     columns = {"curve": block.curves[traces.index], "covariate": block.covariates[traces.index]}
     values = pd.concat({name: pd.DataFrame(part) for name, part in columns.items()}, axis=1)
-    keys = traces.reindex(columns=["eye", "group", "visit", "subject"]).fillna("")
+    keys = traces.reindex(columns=["eye", "group", "visit", "subject"]).astype(object).fillna("")
     by_eye = values.groupby([keys[name].to_numpy() for name in keys])
     means = by_eye.mean().rename_axis(list(keys))
     means["count", "eyes"], means["count", "traces"] = 1, by_eye.size().to_numpy()
@@ -89,7 +101,9 @@ def _by_eye(traces: pd.DataFrame, block: Block, settings: Settings) -> Iterator[
         wanted = settings.eyes or (list(eyes) if settings.published else default)
         eyes["both"] = _both_eyes(eyes["right"], eyes["left"], two_eyed)
     else:
-        wanted = [eye for eye in eyes if not (settings.eyes and eye) or {eye, "both"} & set(settings.eyes)]
+        wanted = [
+            eye for eye in eyes if not (settings.eyes and eye) or {eye, "both"} & set(settings.eyes)
+        ]
     for eye in wanted:
         yield eye, eyes[eye]
 
@@ -153,7 +167,9 @@ def _regression(
         return groups, pd.DataFrame(), None, notes
     values = values.loc[list(groups)]
     sizes = tuple(int(size[group]) for group in groups)
-    covariates = values["covariate"].to_numpy() if "covariate" in values else np.empty((len(values), 0))
+    covariates = (
+        values["covariate"].to_numpy() if "covariate" in values else np.empty((len(values), 0))
+    )
     covariates = covariates[:, np.ptp(covariates, axis=0) > 1e-9 * np.abs(covariates).max(axis=0)]
     standard = (covariates - covariates.mean(axis=0)) / covariates.std(axis=0)
     matrix = np.column_stack([np.repeat(np.eye(len(groups)), sizes, axis=0), standard])
@@ -162,8 +178,8 @@ def _regression(
     freedom = min((1 - leverage[rows]).sum() for rows in problem.groups)
     if np.linalg.matrix_rank(matrix) < matrix.shape[1] or freedom < 2.5:
         raise InputError(
-            f"The covariates {listing(design.adjusted)} cannot be told apart from the groups or from "
-            f"each other with these {len(matrix)} subjects{place}. Adjust for fewer."
+            f"The covariates {listing(design.adjusted)} cannot be told apart from the groups or "
+            f"from each other with these {len(matrix)} subjects{place}. Adjust for fewer."
         )
     for group, rows in zip(groups, problem.groups, strict=True):
         if np.ptp(problem.curves[rows], axis=0).max() <= 1e-9 * np.abs(problem.curves).max():
@@ -171,10 +187,14 @@ def _regression(
     return groups, values["count"].astype(int).reset_index(), problem, notes
 
 
-def _contrasts(groups: Sequence[str], design: Design, settings: Settings, is_change: bool) -> dict[str, Array]:
+def _contrasts(
+    groups: Sequence[str], design: Design, settings: Settings, is_change: bool
+) -> dict[str, Array]:
     """Every later group less every earlier one; and, for changes, each group's against none."""
-    unit = dict(zip(groups, np.eye(len(groups)), strict=True))
+    unit: dict[str, Array] = dict(zip(groups, np.eye(len(groups)), strict=True))
     if design.paired and not settings.published:
         return unit if is_change else {}
-    between = {f"{b} - {a}": unit[b] - unit[a] for a, b in combinations(groups, 2)}
+    between: dict[str, Array] = {
+        f"{b} - {a}": unit[b] - unit[a] for a, b in combinations(groups, 2)
+    }
     return between | ({f"change in {group}": unit[group] for group in groups} if is_change else {})

@@ -1,12 +1,17 @@
-"""The paper's procedure: each group fitted alone, and regions where the intervals do not overlap."""
+"""The paper's procedure: each group fitted alone, and regions where their intervals part."""
 
 from collections.abc import Sequence
-
 
 import numpy as np
 import pandas as pd
 
-from bayes_erg.erg.estimates import SHUFFLES, ContrastEstimate, Estimates, GroupEstimate, shuffle_groups
+from bayes_erg.erg.estimates import (
+    SHUFFLES,
+    ContrastEstimate,
+    Estimates,
+    GroupEstimate,
+    shuffle_groups,
+)
 from bayes_erg.erg.panels import Panel
 from bayes_erg.errors import located
 from bayes_erg.models.matrices import INTERVAL
@@ -18,7 +23,7 @@ from bayes_erg.models.published import (
     fit_published,
     plan_for,
 )
-from bayes_erg.models.robust import weighted_fit
+from bayes_erg.models.robust import deviations
 from bayes_erg.parallel import Job
 from bayes_erg.stan.build import executable
 from bayes_erg.stan.sampling import thinned_alike
@@ -79,27 +84,32 @@ def estimate_published(
 
 
 def _contrast(panel: Panel, name: str, means: Sequence[Array]) -> ContrastEstimate:
-    first, second = means[panel.contrasts[name].argmin()], means[panel.contrasts[name].argmax()]
-    (low, high), (other_low, other_high) = (np.quantile(mu, INTERVAL, (0, 1)) for mu in (first, second))
+    first, second = (means[g] for g in np.flatnonzero(panel.contrasts[name]).tolist())
+    (low, high), (other_low, other_high) = (
+        np.quantile(mu, INTERVAL, (0, 1)) for mu in (first, second)
+    )
     draws = np.subtract(*thinned_alike([second, first]))
     mean, sd = second.mean(axis=(0, 1)) - first.mean(axis=(0, 1)), draws.std(axis=(0, 1))
     half_width = np.quantile((np.abs(draws - mean) / sd).max(axis=2), 0.95) * sd
-    return ContrastEstimate(panel, name, draws, mean, half_width, (other_low > high) | (low > other_high))
+    return ContrastEstimate(
+        panel, name, draws, mean, half_width, (other_low > high) | (low > other_high)
+    )
 
 
 def _shuffled(
     panel: Panel, rng: np.random.Generator, priors: Priors, job: Job
 ) -> tuple[list[Array], list[dict[str, object]]]:
     """Each group's correlation matrices under shuffling, and how often regions then appear."""
-    residuals = weighted_fit(panel.problem, np.ones(len(panel.rows))).residuals
+    residuals = deviations(panel.problem)
 
     def summarise(rows: np.ndarray) -> tuple[Array, Array, Array]:
         job.advance(len(rows) / len(residuals) / SHUFFLES)
         return approximate_published(residuals[rows], priors)
 
-    means, sds, correlations = zip(
-        *(map(np.float32, zip(*fits, strict=True)) for fits in shuffle_groups(panel, summarise, rng)),
-        strict=True,
+    fits = shuffle_groups(panel, summarise, rng)
+    means, sds, correlations = (
+        np.array([[fit[part] for fit in group] for group in fits], dtype=np.float32)
+        for part in range(3)
     )
     rows = []
     for name, weights in panel.contrasts.items():

@@ -74,3 +74,7 @@ class Settings:
     @property
     def published(self) -> bool:
         return self.model == "published"
+
+    @property
+    def screens(self) -> bool:
+        return not self.published if self.screen is None else self.screen

@@ -100,7 +100,7 @@ def _response(time_ms: Array, traits: Array, flash: float, age: float) -> Array:
     latency = WAVES[:, 1] * (1 + 0.025 * delay + 0.015 * timing[:-1] + 0.08 * strength)
     waves = np.exp(-0.5 * ((time_ms[:, None] - latency) / WAVES[:, 2]) ** 2) @ amplitude
     plateau = (PLATEAU_UV + 2.2 * size[-1]) * expit((time_ms - 39 - timing[-1]) / 2.5)
-    recovery = np.exp(-np.clip(time_ms - 90, 0, None) ** 2 / (2 * 110**2))
+    recovery = np.exp(-(np.clip(time_ms - 90, 0, None) ** 2) / (2 * 110**2))
     return np.exp(0.25 * gain - 0.015 * (age - 11)) * (waves + plateau * recovery)
 
 

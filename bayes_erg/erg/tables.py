@@ -34,9 +34,13 @@ def estimate_tables(estimates: Estimates, settings: Settings) -> dict[str, pd.Da
     }
 
 
-def stacked(parts: Iterable[tuple[Labels, Mapping[str, Any] | Sequence[Any] | pd.DataFrame]]) -> pd.DataFrame:
+def stacked(
+    parts: Iterable[tuple[Labels, Mapping[str, Any] | Sequence[Any] | pd.DataFrame]],
+) -> pd.DataFrame:
     """One table from parts, each led by its labels."""
-    table = pd.concat([pd.DataFrame(part).assign(**labels) for labels, part in parts], ignore_index=True)
+    table = pd.concat(
+        [pd.DataFrame(part).assign(**labels) for labels, part in parts], ignore_index=True
+    )
     first = [name for name in ("subject", "contrast", "group", *PANEL) if name in table]
     return pd.DataFrame({name: table[name] for name in (*first, *table.columns)})
 
@@ -90,9 +94,9 @@ def _waves(group: GroupEstimate, settings: Settings) -> list[dict[str, Any]]:
     found = find_waves(group.panel.time_ms, curves, _protocol(group, settings).waves)
     rows = []
     for name, (amplitude, time_ms) in found.items():
-        values = [np.nan] * 6
+        values: list[Any] = [np.nan] * 6
         if np.isfinite(amplitude).mean() >= MEASURABLE:
-            middle = np.nanmean(amplitude)
+            middle = float(np.nanmean(amplitude))
             chains = np.nan_to_num(amplitude, nan=middle).reshape(mu.shape[:2])
             interval = np.nanquantile(amplitude, INTERVAL)
             values = [middle, *interval, np.nanmean(time_ms), *convergence([chains])]
@@ -102,7 +106,10 @@ def _waves(group: GroupEstimate, settings: Settings) -> list[dict[str, Any]]:
 
 
 def _pairs(times: Array, other_times: Array) -> dict[str, Array]:
-    return {"time_ms": times.repeat(len(other_times)), "other_time_ms": np.tile(other_times, len(times))}
+    return {
+        "time_ms": times.repeat(len(other_times)),
+        "other_time_ms": np.tile(other_times, len(times)),
+    }
 
 
 def _correlation(group: GroupEstimate) -> dict[str, Array]:
@@ -118,7 +125,9 @@ def _correlation_rows(group: GroupEstimate, settings: Settings) -> dict[str, Arr
     time_ms, matrices = group.panel.time_ms[group.matrix_times], group.matrices
     wanted = settings.rows_ms or _protocol(group, settings).rows_ms
     within = [t for t in wanted if group.panel.time_ms[0] <= t <= group.panel.time_ms[-1]]
-    rows = sorted({int(np.abs(time_ms - t).argmin()) for t in within or [np.median(time_ms)]})
+    rows = sorted(
+        {int(np.abs(time_ms - t).argmin()) for t in within or [float(np.median(time_ms))]}
+    )
     return {
         **_pairs(time_ms[rows], time_ms),
         "correlation": matrices.correlation[rows].ravel(),
@@ -141,13 +150,14 @@ def _eigenvalues(group: GroupEstimate) -> dict[str, Any]:
     }
 
 
-def _predictive(group: GroupEstimate) -> list[dict[str, float]]:
+def _predictive(group: GroupEstimate) -> list[dict[str, Any]]:
     """How well the model reproduces the spread and the smoothness of the curves."""
     lower, upper = np.quantile(group.predicted, (0.05, 0.95), axis=0)
     sample = np.corrcoef(group.observed[:, group.matrix_times].T)
     return [
         {
-            "inside_90_percent": 100 * ((lower <= group.observed) & (group.observed <= upper)).mean(),
+            "inside_90_percent": 100
+            * ((lower <= group.observed) & (group.observed <= upper)).mean(),
             "neighbour_correlation": np.diag(group.matrices.correlation, 1).mean(),
             "sample_neighbour_correlation": np.diag(sample, 1).mean(),
         }

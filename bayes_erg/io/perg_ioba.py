@@ -41,8 +41,8 @@ def read_perg_ioba(folder: Path) -> Waveforms:
     traces = clean_traces(Sheet(index.name, pd.DataFrame(rows, columns=columns)))
     note = (
         "PERG-IOBA (Fernández, Cuadrado Asensio, Larriba, Rueda and Coco-Martín, PhysioNet 2024, "
-        f"ODC-By). Each person counts once, at their first visit: {len(index.cells) - len(records)} "
-        "later visits were left out."
+        "ODC-By). Each person counts once, at their first visit: "
+        f"{len(index.cells) - len(records)} later visits were left out."
     )
     return Waveforms(traces, tuple(times), tuple(amplitudes), (note,))
 

@@ -63,7 +63,9 @@ def _read(source: Source, units: Units) -> list[tuple[str, Waveforms]]:
 def _checked(name: str, waveforms: Waveforms) -> Waveforms:
     """Leave out missing samples, and refuse a trace that cannot be used."""
     times, amplitudes, missing = [], [], 0
-    for i, (time_ms, values) in enumerate(zip(waveforms.time_ms, waveforms.amplitude_uv, strict=True)):
+    for i, (time_ms, values) in enumerate(
+        zip(waveforms.time_ms, waveforms.amplitude_uv, strict=True)
+    ):
         present = np.isfinite(values)
         missing += int((~present).sum())
         steps = np.diff(time_ms[present])
@@ -72,7 +74,8 @@ def _checked(name: str, waveforms: Waveforms) -> Waveforms:
         elif not steps.min() > 0:
             problem = "has times that do not increase"
         elif steps.max() > LONGEST_GAP * np.median(steps):
-            problem = f"has no samples for {steps.max():g} ms after {time_ms[present][steps.argmax()]:g} ms"
+            gap_ms = time_ms[present][steps.argmax()]
+            problem = f"has no samples for {steps.max():g} ms after {gap_ms:g} ms"
         else:
             times.append(time_ms[present])
             amplitudes.append(values[present])

@@ -38,7 +38,9 @@ def read_tidy(sheet: Sheet, units: Units) -> Waveforms:
         raise sheet.error("the table has a header but no rows.")
     time_ms = sheet.numbers(time) * units.to_ms(time, sheet)
     amplitude_uv = sheet.numbers(amplitude) * units.to_uv(amplitude, sheet)
-    text = pd.DataFrame({name: parse_text(cells[name]) for name in cells.drop(columns=[time, amplitude])})
+    text = pd.DataFrame(
+        {name: parse_text(cells[name]) for name in cells.drop(columns=[time, amplitude])}
+    )
     for name, blank in (("subject", text["subject"] == ""), (time, np.isnan(time_ms))):
         if blank.any():
             raise sheet.error(f"{name!r} is blank. Fill in every row.", cells.index[blank.argmax()])
@@ -50,9 +52,13 @@ def read_tidy(sheet: Sheet, units: Units) -> Waveforms:
     varying = [
         name
         for name in text
-        if (text[name].cat.codes.to_numpy() != text[name].cat.codes.to_numpy()[first][spelling]).any()
+        if (
+            text[name].cat.codes.to_numpy() != text[name].cat.codes.to_numpy()[first][spelling]
+        ).any()
     ]
-    traces = clean_traces(Sheet(sheet.name, cells.iloc[first].drop(columns=[time, amplitude, *varying])))
+    traces = clean_traces(
+        Sheet(sheet.name, cells.iloc[first].drop(columns=[time, amplitude, *varying]))
+    )
     labels = [name for name in labels if name in traces]
     joined = traces.groupby(labels, dropna=False, sort=False).ngroup().to_numpy()
     trace = joined[spelling]
@@ -62,9 +68,9 @@ def read_tidy(sheet: Sheet, units: Units) -> Waveforms:
     if len(twice):
         rows = cells.index[order[twice[0] : twice[0] + 2]]
         raise sheet.error(
-            f"this trace already has a sample at {time_ms[order[twice[0]]]:g} ms, in row {rows[0]}. "
-            "Remove the copy, or tell the traces apart with a column named eye, flash, repeat, "
-            "visit, test or channel.",
+            f"this trace already has a sample at {time_ms[order[twice[0]]]:g} ms, in row "
+            f"{rows[0]}. Remove the copy, or tell the traces apart with a column named eye, flash, "
+            "repeat, visit, test or channel.",
             rows[1],
         )
     ends = np.flatnonzero(np.diff(trace[order])) + 1

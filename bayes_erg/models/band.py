@@ -41,7 +41,7 @@ def half_widths(
 ) -> list[Array]:
     """For each question, the half-width over time of the joint 95% band."""
     subjects = 1 + max(question.subjects.max() for question in questions)
-    signs = rng.choice(np.float32([-1, 1]), (replicates, subjects))
+    signs = rng.choice(np.array([-1, 1], dtype=np.float32), (replicates, subjects))
     scales, largest = zip(*(_bootstrap(q, signs[:, q.subjects]) for q in questions), strict=True)
     critical = np.quantile(np.max(largest, axis=0), QUANTILE)
     return [critical * scale for scale in scales]

@@ -46,18 +46,25 @@ class CalibratedFit:
     df: Array
     diagnostics: Diagnostics
 
-    def spread_of(self, group: int, times: slice, rng: np.random.Generator) -> tuple[Matrices, Array]:
+    def spread_of(
+        self, group: int, times: slice, rng: np.random.Generator
+    ) -> tuple[Matrices, Array]:
         """A group's covariance and correlation among some times, and curves of new subjects."""
         rows = self.problem.groups[group]
         covariances, predicted = [], []
         for mu, factor, df in zip(
-            *(_thinned(draws) for draws in (self.mu[:, :, group], self.factor[:, :, group], self.df)),
+            *(
+                _thinned(draws)
+                for draws in (self.mu[:, :, group], self.factor[:, :, group], self.df)
+            ),
             strict=True,
         ):
             share = rng.dirichlet(np.ones(self.problem.sizes[group]))
             root = self._root(rows, share, factor)
             covariances.append(root[:, times].T @ root[:, times] * df / (df - 2))
-            predicted.append(mu + rng.standard_normal(len(root)) @ root * np.sqrt(df / rng.chisquare(df)))
+            predicted.append(
+                mu + rng.standard_normal(len(root)) @ root * np.sqrt(df / rng.chisquare(df))
+            )
         return summarise_matrices(np.array(covariances)), np.array(predicted)
 
     def approximate_correlation(self, rows: np.ndarray, times: slice) -> Array:
@@ -138,15 +145,23 @@ def fit_calibrated(
     groups = len(problem.sizes)
     fit = weighted_fit(problem, draws["weight"].mean(axis=(0, 1), dtype=float))
     others = _other_errors(problem, fit, mode, draws["df"].shape, rng)
-    off_leading = fit.coefficients + (mode.fit.coefficients - fit.coefficients) @ leading.T @ leading
+    off_leading = (
+        fit.coefficients + (mode.fit.coefficients - fit.coefficients) @ leading.T @ leading
+    )
     deviations = np.concatenate([draws["beta"].mT[..., :groups, :] * spread, others], axis=-1)
     mu = off_leading[:groups] + np.tensordot(deviations, mode.basis, 1)
     factor = spread[:, None] * draws["factor"]
-    return CalibratedFit(problem, mode, fit, mu.astype(np.float32), factor, draws["df"], diagnostics)
+    return CalibratedFit(
+        problem, mode, fit, mu.astype(np.float32), factor, draws["df"], diagnostics
+    )
 
 
 def _other_errors(
-    problem: Regression, fit: WeightedFit, mode: Mode, shape: tuple[int, ...], rng: np.random.Generator
+    problem: Regression,
+    fit: WeightedFit,
+    mode: Mode,
+    shape: tuple[int, ...],
+    rng: np.random.Generator,
 ) -> Array:
     """Draws of the group means of the other components, about their estimates."""
     scores = fit.residuals @ mode.basis[mode.leading :].T
@@ -154,7 +169,9 @@ def _other_errors(
     errors = np.zeros((*shape, groups, count))
     for rows in problem.groups:
         freedom = (1 - fit.leverage[rows]).sum()
-        sd = np.sqrt(fit.weight[rows] @ scores[rows] ** 2 / rng.chisquare(freedom, (*shape, 1, count)))
+        sd = np.sqrt(
+            fit.weight[rows] @ scores[rows] ** 2 / rng.chisquare(freedom, (*shape, 1, count))
+        )
         effect = np.linalg.qr((fit.operator[:groups, rows] / np.sqrt(fit.weight[rows])).T, "r")
         errors += effect.T @ rng.standard_normal((*shape, len(effect), count)) * sd
     return errors - errors.mean(axis=(0, 1))

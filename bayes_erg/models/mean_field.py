@@ -40,13 +40,13 @@ def mean_field(curves: Array, nu: float, df: float, sweeps: int = 60) -> MeanFie
     excess, free = nu - max(n - 1, p), nu - rank
     weight = np.ones(n)
     a = curves.std(axis=0) / np.sqrt(nu)
-    k = None
+    k: Array = np.empty(0)
     for sweep in range(sweeps + 1):
         centre = np.average(curves, axis=0, weights=weight)
         scaled = np.sqrt(weight)[:, None] * (curves - centre) / a
         left, singular, right = np.linalg.svd(scaled, full_matrices=False)
         left, singular, right = left[:, :rank], singular[:rank], right[:rank]
-        k, g, below = _diagonals(singular, excess, singular if k is None else k)
+        k, g, below = _diagonals(singular, excess, k if sweep else singular)
         own, other = k + below.sum(axis=1), g + np.tril(1 - below, -1).sum(axis=0)
         # Eigenvalues of E[K] and of the scale matrix, each less its isotropic part.
         if n - 1 <= p:

@@ -69,6 +69,12 @@ def weighted_fit(problem: Regression, weight: Array) -> WeightedFit:
     return WeightedFit(weight, operator, (design * operator.T).sum(axis=1), coefficients, residuals)
 
 
+def deviations(problem: Regression) -> Array:
+    """Unweighted residuals, enlarged so that each has the variance of a new subject's."""
+    fit = weighted_fit(problem, np.ones(len(problem.curves)))
+    return fit.residuals / np.sqrt((1 - fit.leverage).clip(0.01))[:, None]
+
+
 def find_mode(problem: Regression, df: float | None = None) -> Mode:
     """Alternate between the basis and the t weights; `df` is estimated unless given.
 
@@ -84,7 +90,7 @@ def find_mode(problem: Regression, df: float | None = None) -> Mode:
         basis, spread = basis[keep], singular[keep] / np.sqrt(len(weighted))
         enough = np.searchsorted(np.cumsum(spread**2) / np.sum(spread**2), VARIANCE_SHARE) + 1
         affordable = max(1, min(problem.sizes) // SUBJECTS_PER_COMPONENT)
-        leading = int(min(enough, affordable, MOST_COMPONENTS))
+        leading = min(int(enough), affordable, MOST_COMPONENTS)
         if not last:
             scores = problem.curves @ basis[:leading].T / spread[:leading]
             weight, estimate = _t_weights(Regression(scores, problem.design, problem.sizes), df)

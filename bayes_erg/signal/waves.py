@@ -54,9 +54,12 @@ def protocol_of(test: object) -> str:
     return "dark-adapted" if "dark" in name or "scotopic" in name else "light-adapted"
 
 
-def find_waves(time_ms: Array, curves: Array, waves: Sequence[Wave]) -> dict[str, tuple[Array, Array]]:
+def find_waves(
+    time_ms: Array, curves: Array, waves: Sequence[Wave]
+) -> dict[str, tuple[Array, Array]]:
     """Each wave's amplitude and time in each curve; NaN where the curve has no such turn."""
-    found, levels = {}, {}
+    found: dict[str, tuple[Array, Array]] = {}
+    levels = {}
     for wave in waves:
         start, end = wave.window_ms
         earlier = found[wave.after][1][:, None] if wave.after else -np.inf
@@ -69,5 +72,8 @@ def find_waves(time_ms: Array, curves: Array, waves: Sequence[Wave]) -> dict[str
         present = (turns & allowed)[rows, at]
         levels[wave.name] = np.where(present, curves[rows, at], np.nan)
         origin = np.nan_to_num(levels[wave.after]) if wave.after else 0
-        found[wave.name] = (wave.sign * (levels[wave.name] - origin), np.where(present, time_ms[at], np.nan))
+        found[wave.name] = (
+            wave.sign * (levels[wave.name] - origin),
+            np.where(present, time_ms[at], np.nan),
+        )
     return found

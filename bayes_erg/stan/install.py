@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from typing import cast
 
 import rattler
 from rattler.shell import ActivationVariables, Shell, activate
@@ -12,7 +13,7 @@ from rattler.shell import ActivationVariables, Shell, activate
 from bayes_erg.stan.toolchain import ACTIVATION, OLDEST
 
 
-class Reporter(rattler.InstallerReporter):
+class Reporter:
     """Prints a line as each large package is put in place."""
 
     def __init__(self, records: list[rattler.RepoDataRecord]) -> None:
@@ -37,8 +38,9 @@ async def install(prefix: Path) -> None:
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     print(f"  downloading {len(records)} packages", flush=True)
+    reporter = cast(rattler.InstallerReporter, Reporter(records))  # it may have any of the methods
     await rattler.install(
-        records, prefix, downloads / "packages", show_progress=False, reporter=Reporter(records)
+        records, prefix, downloads / "packages", show_progress=False, reporter=reporter
     )
     shutil.rmtree(downloads)
     draft = prefix / f"{ACTIVATION}.draft"

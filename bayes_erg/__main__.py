@@ -1,0 +1,5 @@
+import sys
+
+from bayes_erg.cli import main
+
+sys.exit(main())

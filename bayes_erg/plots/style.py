@@ -1,0 +1,91 @@
+"""The look that all figures share, and how they become files."""
+
+import io
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C8C00")
+INK, FAINT, HIGHLIGHT = "#222222", "#9A9A9A", "#F0E442"
+TIME, AMPLITUDE = "Time (ms)", "Amplitude (µV)"
+WIDTH_INCHES = 9.5
+
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.xmargin": 0.01,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "text.parse_math": False,  # a user's "$" is a dollar sign
+    "svg.fonttype": "none",
+    "svg.hashsalt": "bayes-erg",
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw in the house style without changing the user's own settings."""
+    with mpl.rc_context(STYLE):
+        yield
+
+
+def panel_grid(
+    count: int, xlabel: str, ylabel: str, *, columns: int | None = None, height: float = 2.5
+) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` panels in rows, and one label for each direction."""
+    columns = columns or (3 if count % 3 == 0 or count > 8 else min(count, 2))
+    rows = -(-count // columns)
+    height = 3.4 if count == 1 else height
+    figure = Figure(figsize=(WIDTH_INCHES, 0.7 + height * rows), layout="constrained")
+    axes = [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+    figure.supxlabel(xlabel, fontsize=9)
+    figure.supylabel(ylabel, fontsize=9)
+    return figure, axes
+
+
+def legend(figure: Figure, names: Sequence[str]) -> None:
+    """Name each colour, above the panels."""
+    handles = [Line2D([], [], color=colour, lw=2) for colour in COLOURS[: len(names)]]
+    figure.legend(handles, names, loc="outside upper right", ncols=min(len(names), 4))
+
+
+def title(axes: Axes, text: str) -> None:
+    """A panel's title, wrapped to its width."""
+    geometry = axes.get_subplotspec()
+    columns = geometry.get_gridspec().ncols if geometry else 1
+    phrases = " ".join(phrase.replace(" ", "\xa0") for phrase in re.split("(?<=[,:]) ", text))
+    axes.set_title(textwrap.fill(phrases, 112 // columns).replace("\xa0", " "))
+
+
+def many_lines(axes: Axes, x: np.ndarray, curves: np.ndarray, **style: Any) -> None:
+    """Faint curves, a row each, as one picture inside a vector figure."""
+    lines = np.stack(np.broadcast_arrays(x, curves), axis=-1)
+    axes.add_collection(LineCollection(list(lines), rasterized=True, **style))
+    axes.autoscale_view()
+
+
+def mark_flash(axes: Axes) -> None:
+    """A line at the stimulus, if it is in view."""
+    if axes.get_xlim()[0] < 0:
+        axes.axvline(0, color=FAINT, lw=0.7, ls=":")
+
+
+def to_svg(figure: Figure) -> bytes:
+    """A vector file of the figure."""
+    buffer = io.BytesIO()
+    with styled():
+        figure.savefig(buffer, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
+    return buffer.getvalue()

@@ -1,0 +1,103 @@
+"""The one way in which a result becomes a page, with its figures and tables beside it."""
+
+import base64
+import os
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bayes_erg.plots.style import to_svg
+from bayes_erg.results import Result, staged
+from bayes_erg.waveforms import describe
+
+type Figures = Mapping[str, Callable[[Result], Any]]
+
+MOST_ROWS = 200
+WORDS = {
+    "uv": "(µV)",
+    "ms": "(ms)",
+    "rhat": "R-hat",
+    "ess": "ESS",
+    "sd": "SD",
+    "percent": "%",
+    "se": "SE",
+}
+
+
+def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
+    """Save the result with `report.html` and its figures, and return the report's path.
+
+    As with `Result.save`, the folder gets everything or nothing, and loses nothing.
+    """
+    content = _content(result)
+    pictures = {name: to_svg(draw(result)) for name, draw in content.figures(result).items()}
+    page = _environment().get_template(f"{result.analysis}.html")
+    html = page.render(
+        result=result,
+        summary=result.summary,
+        provenance=result.provenance,
+        pictures={name: base64.b64encode(svg).decode() for name, svg in pictures.items()},
+        headline=content.headline(result),
+        **content.context(result),
+    )
+    with staged(Path(folder)) as stage:
+        result.write_files(stage)
+        (stage / "report.html").write_text(html, encoding="utf-8")
+        (stage / "figures").mkdir()
+        for name, svg in pictures.items():
+            (stage / "figures" / f"{name}.svg").write_bytes(svg)
+    return Path(folder) / "report.html"
+
+
+def headline(result: Result) -> str:
+    """The result in one sentence."""
+    return _content(result).headline(result)
+
+
+def _content(result: Result) -> ModuleType:
+    """Each analysis has a module here, and a template, of its own name."""
+    return import_module(f"{__package__}.{result.analysis}")
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("bayes_erg.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"describe": describe, "heading": _heading, "cell": _cell}
+    environment.globals["MOST_ROWS"] = MOST_ROWS
+    return environment
+
+
+def _heading(column: str) -> str:
+    text = " ".join(WORDS.get(word, word) for word in column.split("_"))
+    return text[:1].upper() + text[1:]
+
+
+def _cell(value: Any, column: str = "") -> str:
+    if pd.isna(value):
+        return "–"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, float):
+        return str(value)
+    if column == "flash":
+        return f"{value:g}"
+    if column.startswith(("rhat", "p_value", "probability", "power", "error_rate")):
+        return f"{value:.3f}"
+    digits = (
+        0
+        if column.startswith("ess")
+        else 1
+        if column.endswith(("_ms", "percent", "seconds"))
+        else 2
+    )
+    return f"{value:.{digits}f}".replace("-", "−")

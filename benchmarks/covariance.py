@@ -1,0 +1,33 @@
+"""Error rate and power of the covariance test. Takes about 6 minutes."""
+
+import numpy as np
+
+from bayes_erg.erg.covariance import covariance_test
+from bayes_erg.parallel import Job
+from benchmarks.calibration import SCENARIOS, prepare
+from benchmarks.common import rate
+from benchmarks.splits import Scenario, split
+
+CASES = {name: SCENARIOS[name] for name in ("25v38", "8v8", "two-eyes", "confounded")} | {
+    "8v8, means far apart": Scenario(sizes=(8, 8), effect="broad"),
+    "longer correlation": Scenario(smoothing_ms=1, splits=100),
+    "twice-as-variable": Scenario(spread=2, splits=100),
+}
+
+
+def rejects(source, scenario, rng):
+    panels = prepare(split(source, scenario, 10, rng), scenario.covariates)[0]
+    return covariance_test(panels, False, rng)["p_value"].min() <= 0.05
+
+
+if __name__ == "__main__":
+    with Job(cores=1):
+        for source in ("perg", "flash"):
+            for number, (name, scenario) in enumerate(CASES.items()):
+                streams = np.random.default_rng([2, number]).spawn(scenario.splits)
+                print(
+                    source,
+                    name,
+                    rate([rejects(source, scenario, rng) for rng in streams]),
+                    flush=True,
+                )

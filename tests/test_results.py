@@ -1,0 +1,67 @@
+import json
+
+import pandas as pd
+import pytest
+import xarray as xr
+
+from bayes_erg import InputError, Result, load
+
+
+@pytest.fixture
+def small():
+    table = pd.DataFrame({"group": ["=1+1", "-/-", "NA", "007", "'x", None], "value": [-0.1] * 6})
+    return Result("comparison", {"curves": table}, xr.DataTree(), {"model": "none"}, {"seed": 1})
+
+
+@pytest.mark.parametrize("model", ["calibrated", "published"])
+def test_a_result_opens_whole_without_cmdstan(request, tmp_path, monkeypatch, model):
+    result = request.getfixturevalue(model)
+    result.save(tmp_path / "a result")
+    monkeypatch.setenv("BAYES_ERG_CACHE", str(tmp_path / "cache"))
+    opened = load(tmp_path / "a result")
+    for name, table in result.tables.items():
+        pd.testing.assert_frame_equal(opened.tables[name], table, check_exact=True)
+    xr.testing.assert_identical(opened.draws, result.draws)
+    assert (opened.summary, opened.provenance) == (result.summary, result.provenance)
+    assert not (tmp_path / "cache").exists()
+
+
+def test_text_stays_text(small, tmp_path):
+    small.save(tmp_path)
+    assert (tmp_path / "curves.csv").read_text().splitlines()[1:3] == ["'=1+1,-0.1", "'-/-,-0.1"]
+    pd.testing.assert_frame_equal(load(tmp_path).curves, small.curves)
+
+
+def test_nothing_is_overwritten(small, tmp_path):
+    (tmp_path / "curves.csv").write_text("mine")
+    (tmp_path / "notes.txt").write_text("also mine")
+    small.save(tmp_path)
+    assert [path.read_text() for path in tmp_path.glob("replaced-*/*")] == ["mine"]
+    assert (tmp_path / "notes.txt").read_text() == "also mine"
+
+
+def test_an_older_results_tables_are_not_left_beside_a_newer_one(small, tmp_path):
+    small.save(tmp_path)
+    Result("planning", {"power": small.curves}, xr.DataTree(), {}, {}).save(tmp_path)
+    assert not (tmp_path / "curves.csv").exists()
+    pd.testing.assert_frame_equal(load(next(tmp_path.glob("replaced-*"))).curves, small.curves)
+
+
+def test_an_interrupted_save_leaves_nothing(small, tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(json, "dumps", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        small.save(tmp_path / "new" / "out")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_newer_or_broken_result_is_refused(small, tmp_path):
+    small.save(tmp_path)
+    (tmp_path / "curves.csv").unlink()
+    with pytest.raises(InputError, match="whole saved result"):
+        load(tmp_path)
+    (tmp_path / "summary.json").write_text('{"format_version": 99}')
+    with pytest.raises(InputError, match="Upgrade"):
+        load(tmp_path)
