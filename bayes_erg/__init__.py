@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bayes_erg.erg.comparison import compare as compare
+    from bayes_erg.erg.measures import measure as measure
     from bayes_erg.erg.planning import bump as bump
     from bayes_erg.erg.planning import plan_study as plan_study
+    from bayes_erg.erg.series import flash_series as flash_series
     from bayes_erg.erg.simulate import Cohort as Cohort
     from bayes_erg.erg.simulate import simulate_study as simulate_study
     from bayes_erg.errors import BayesErgError as BayesErgError
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from bayes_erg.report.render import write_report as write_report
     from bayes_erg.results import Result as Result
     from bayes_erg.results import load as load
+    from bayes_erg.signal.baseline import correct as correct
     from bayes_erg.waveforms import Waveforms as Waveforms
 
 __version__ = "0.1.0"
@@ -34,7 +37,10 @@ _HOMES = {
     "Waveforms": "waveforms",
     "bump": "erg.planning",
     "compare": "erg.comparison",
+    "correct": "signal.baseline",
+    "flash_series": "erg.series",
     "load": "results",
+    "measure": "erg.measures",
     "plan_study": "erg.planning",
     "read_waveforms": "io.sources",
     "simulate_study": "erg.simulate",

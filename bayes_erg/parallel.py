@@ -44,8 +44,8 @@ class Job:
         self._cleanup = ExitStack()
 
     def __enter__(self) -> "Job":
-        scratch = TemporaryDirectory(prefix="bayes-erg-", ignore_cleanup_errors=True)
-        self.scratch = Path(self._cleanup.enter_context(scratch))
+        self._scratch = TemporaryDirectory(prefix="bayes-erg-", ignore_cleanup_errors=True)
+        self.scratch = Path(self._scratch.name)
         # The matrices are small and the cores are taken: BLAS threads would only contend.
         self._cleanup.enter_context(threadpool_limits(1))
         return self
@@ -55,6 +55,10 @@ class Job:
             self._stopped = True
             for process in self._processes:
                 _kill(process)
+        # Workers write to the scratch folder while they hold a slot.
+        for _slot in range(self.cores):
+            self._cleanup.enter_context(self.slots)
+        self._scratch.cleanup()
         self._cleanup.close()
 
     def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:

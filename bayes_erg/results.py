@@ -3,15 +3,12 @@
 import json
 import os
 import platform
-import shutil
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import numpy as np
@@ -19,10 +16,10 @@ import pandas as pd
 import xarray as xr
 
 from bayes_erg.errors import InputError
-from bayes_erg.io.sheets import unguard, write_table
+from bayes_erg.io.cells import unguard, write_table
+from bayes_erg.io.saving import SUMMARY, staged
 
 FORMAT_VERSION = 1
-SUMMARY = "summary.json"
 DRAWS = "draws.nc"
 LIBRARIES = ("bayes-erg", "cmdstanpy", "arviz", "numpy", "scipy", "pandas", "pygam")
 
@@ -55,7 +52,7 @@ class Result:
         The folder gets all of the result or none of it. Whatever would be overwritten there is
         moved into a subfolder named `replaced-...`.
         """
-        with staged(Path(folder)) as stage:
+        with staged_result(Path(folder)) as stage:
             self.write_files(stage)
 
     def write_files(self, folder: Path) -> None:
@@ -109,54 +106,12 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return json.loads(table.to_json(orient="records"))
 
 
-def check_destination(folder: Path) -> None:
-    """Refuse, before any work is done, a folder that could not be written."""
-    existing = _nearest_existing(folder)
-    if not existing.is_dir():
-        raise InputError(f"{existing} is a file. Choose a folder for the results.")
-    if not os.access(existing, os.W_OK | os.X_OK):
-        raise InputError(f"{existing} cannot be written to. Choose another folder for the results.")
-
-
-@contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """An empty folder whose contents move into `folder` if the block ends without an error."""
-    check_destination(folder)
-    with TemporaryDirectory(prefix=".bayes-erg-", dir=_nearest_existing(folder)) as scratch:
-        stage = Path(scratch, "result")
-        stage.mkdir()
-        yield stage
-        # An interrupt reaches only the main thread, which then waits for the move to finish.
-        with ThreadPoolExecutor(1) as mover:
-            mover.submit(_move_into, stage, folder).result()
-
-
-def _nearest_existing(folder: Path) -> Path:
-    return next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-
-
-def _move_into(stage: Path, folder: Path) -> None:
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        stage.rename(folder)
-        return
-    # The summary marks a whole result, so it is the first to go and the last to come.
-    new = sorted((path.name for path in stage.iterdir()), key=lambda name: name == SUMMARY)
-    old = [
-        name
-        for name in {**dict.fromkeys(new[::-1]), **dict.fromkeys(_files_of_result(folder))}
-        if (folder / name).exists()
-    ]
-    if old:
-        aside = mkdtemp(prefix=f"replaced-{datetime.now():%Y%m%d-%H%M%S}-", dir=folder)
-        for name in old:
-            shutil.move(folder / name, aside)
-    for name in new:
-        (stage / name).rename(folder / name)
+def staged_result(folder: Path) -> AbstractContextManager[Path]:
+    """A stage for a result, which supersedes every file of an earlier one in the folder."""
+    return staged(folder, _files_of_result(folder))
 
 
 def _files_of_result(folder: Path) -> list[str]:
-    """The files of a result saved here before, which must not be left beside a newer one."""
     try:
         tables = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))["tables"]
         return [DRAWS, "report.html", "figures", *(f"{Path(name).name}.csv" for name in tables)]

@@ -1,8 +1,10 @@
 """The one type that every reader returns and every ERG analysis takes."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 type Array = NDArray[np.floating[Any]]
 type Labels = dict[str, Any]
+
+BATCH_SAMPLES = 100_000
 
 LABELS = ("subject", "group", "test", "channel", "visit", "eye", "flash", "repeat")
 """The columns that identify a trace. Any other column is a covariate."""
@@ -55,6 +59,20 @@ class Waveforms:
             tuple(self.amplitude_uv[i] for i in positions),
             self.notes,
         )
+
+    def batches(
+        self, positions: Iterable[int] | None = None
+    ) -> Iterator[tuple[list[int], Array, Array]]:
+        """Traces of one length at a time: their positions, times and amplitudes, a row each."""
+        by_length = defaultdict(list)
+        for i in range(len(self)) if positions is None else positions:
+            by_length[len(self.time_ms[i])].append(i)
+        for length, members in by_length.items():
+            for batch in map(list, batched(members, 1 + BATCH_SAMPLES // max(length, 1))):
+                times, amplitudes = (
+                    [part[i] for i in batch] for part in (self.time_ms, self.amplitude_uv)
+                )
+                yield batch, np.array(times), np.array(amplitudes)
 
     def fingerprint(self) -> str:
         """A hash of the samples, by which to tell whether two results came from the same data."""

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from bayes_erg import __version__
-from bayes_erg.cli import comparison
+from bayes_erg.cli import comparison, traces
 from bayes_erg.errors import BayesErgError, InputError
 
 
@@ -18,6 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     comparison.add_commands(commands)
+    traces.add_commands(commands)
     options = vars(parser.parse_args(arguments))
     for ending in (signal.SIGTERM, signal.SIGHUP) if sys.platform != "win32" else ():
         if signal.getsignal(ending) == signal.SIG_DFL:  # nohup has asked for SIGHUP to be ignored

@@ -9,8 +9,10 @@ from bayes_erg.cli.options import (
     Commands,
     add_command,
     add_input_options,
+    add_measure_options,
     add_run_options,
-    read_inputs,
+    add_selection_options,
+    analyse_inputs,
     report,
 )
 
@@ -46,7 +48,7 @@ def add_commands(commands: Commands) -> None:
         metavar="MS",
         help="times for correlation rows",
     )
-    add("--protocol", help="light-adapted, dark-adapted or pattern: which waves to measure")
+    add_measure_options(parser)
     add("--no-sensitivity", dest="sensitivity", action="store_false", help="skip the refits")
     for name, text in PRIORS.items():
         add(f"--{name.replace('_', '-')}", type=float, metavar="X", help=text)
@@ -70,10 +72,9 @@ def add_commands(commands: Commands) -> None:
 
 def _add_design_options(parser: argparse.ArgumentParser) -> None:
     """Which curves are compared, and on what grid."""
+    add_selection_options(parser)
     add, switch = parser.add_argument, argparse.BooleanOptionalAction
-    add("--groups", nargs="+", metavar="GROUP", help="the groups, reference first (default all)")
     add("--covariates", nargs="+", metavar="NAME", help="columns to adjust for")
-    add("--only", nargs="+", action=_Only, metavar="LABEL=VALUE", help="such as flash=1.2")
     add(
         "--eyes", nargs="+", choices=("both", "right", "left"), help="which estimates (default all)"
     )
@@ -90,26 +91,17 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", choices=("calibrated", "published"), help=text)
 
 
-class _Only(argparse.Action):
-    def __call__(self, parser: Any, namespace: Any, values: Any, _: Any = None) -> None:
-        only = vars(namespace).setdefault("only", {})
-        for label, equals, value in (text.partition("=") for text in values):
-            if not equals:
-                parser.error(f"--only takes LABEL=VALUE, such as flash=1.2, not {label!r}")
-            only.setdefault(label, []).append(value)
-
-
 def compare(out: Path, **options: Any) -> None:
     """Compare groups of ERG recordings."""
     priors = bayes_erg.Priors(**{name: options.pop(name) for name in PRIORS if name in options})
-    report(out, lambda: bayes_erg.compare(read_inputs(options), priors=priors, **options))
+    analyse_inputs(bayes_erg.compare, out, options | {"priors": priors})
 
 
 def plan(out: Path, **options: Any) -> None:
     """Estimate power and error rate against sample size, from pilot recordings."""
     if "effect" in options:
         options["effect"] = bayes_erg.bump(*options["effect"])
-    report(out, lambda: bayes_erg.plan_study(read_inputs(options), **options))
+    analyse_inputs(bayes_erg.plan_study, out, options)
 
 
 def demo(out: Path, seed: int = 1, **options: Any) -> None:

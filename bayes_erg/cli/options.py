@@ -1,9 +1,13 @@
 """Options that several commands share. One that is not given is left to the function's default."""
 
 import argparse
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import bayes_erg
+from bayes_erg.errors import InputError, listing
 
 if TYPE_CHECKING:
     from bayes_erg.results import Result
@@ -11,7 +15,8 @@ if TYPE_CHECKING:
 
 type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 
-READING = ("time_unit", "amplitude_unit")
+READING = ("subjects", "time_unit", "amplitude_unit")
+CORRECTING = ("baseline", "detrend")
 
 
 def add_command(commands: Commands, name: str, run: Callable[..., None]) -> argparse.ArgumentParser:
@@ -42,32 +47,91 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     """The recordings to read."""
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="files or folders of recordings")
+    add("--subjects", type=Path, metavar="SHEET", help="each subject's group and covariates")
+    add("--baseline", action="store_true", help="subtract each trace's mean before the stimulus")
+    add("--detrend", choices=("whole", "pre-stimulus"), help="subtract a line fitted to this part")
     add("--time-unit", metavar="UNIT", help="ms or s, for files that do not say")
     add("--amplitude-unit", metavar="UNIT", help="uV, nV, mV or V, for files that do not say")
 
 
-def read_inputs(options: dict[str, Any]) -> "Waveforms":
-    """Read the recordings, taking the options that concern them out of `options`."""
-    from bayes_erg.io.sources import read_waveforms
+def add_selection_options(parser: argparse.ArgumentParser) -> None:
+    """Which traces to analyse."""
+    add = parser.add_argument
+    add("--groups", nargs="+", metavar="GROUP", help="the groups, reference first (default all)")
+    add("--only", nargs="+", action=_Labels, metavar="LABEL=VALUE", help="such as flash=1.2")
 
-    reading = {name: options.pop(name) for name in READING if name in options}
-    return read_waveforms(options.pop("inputs"), **reading)
+
+def add_measure_options(parser: argparse.ArgumentParser) -> None:
+    """How waves are found."""
+    add = parser.add_argument
+    add(
+        "--protocol",
+        help="light-adapted, dark-adapted, flash, flicker or pattern (default: by test)",
+    )
+    text = "a search window in ms, such as b_wave 20 60; may be repeated"
+    add(
+        "--search",
+        dest="search_ms",
+        nargs=3,
+        action=_Window,
+        metavar=("WAVE", "FROM", "TO"),
+        help=text,
+    )
+
+
+class _Labels(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, _: Any = None) -> None:
+        for label, equals, value in (text.partition("=") for text in values):
+            if not equals:
+                parser.error(f"--only takes LABEL=VALUE, such as flash=1.2, not {label!r}")
+            vars(namespace).setdefault(self.dest, {}).setdefault(label, []).append(value)
+
+
+class _Window(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, _: Any = None) -> None:
+        try:
+            vars(namespace).setdefault(self.dest, {})[values[0]] = tuple(map(float, values[1:]))
+        except ValueError:
+            parser.error(f"--search takes a wave and two times, not {' '.join(values)}")
+
+
+def read_inputs(options: dict[str, Any]) -> "Waveforms":
+    """Read and correct the recordings, taking the options that concern them out of `options`."""
+    reading, correcting = (
+        {name: options.pop(name) for name in names if name in options}
+        for names in (READING, CORRECTING)
+    )
+    return bayes_erg.correct(
+        bayes_erg.read_waveforms(options.pop("inputs"), **reading), **correcting
+    )
+
+
+def analyse_inputs(analysis: Callable[..., "Result"], out: Path, options: dict[str, Any]) -> None:
+    """Report an analysis of the command's inputs, naming them if they prove unfit for it."""
+    files = [*options["inputs"], *filter(None, [options.get("subjects")])]
+
+    def analyse() -> "Result":
+        waveforms = read_inputs(options)
+        try:
+            return analysis(waveforms, **options)
+        except InputError as error:
+            raise InputError(f"{listing(files, 3)}: {error}") from error
+
+    report(out, analyse)
 
 
 def report(out: Path, analyse: Callable[[], "Result"]) -> None:
     """Run an analysis, write its report, and say what it found."""
-    from bayes_erg.results import check_destination
+    from bayes_erg.io.saving import check_destination
 
     check_destination(out)
     result = analyse()
 
     from bayes_erg.report.render import headline, write_report
 
-    before = set(out.glob("replaced-*"))
     path = write_report(result, out)
+    for kind in ("note", "warning"):
+        for text in result.summary[f"{kind}s"]:
+            print(f"{kind.capitalize()}: {text}", file=sys.stderr)
     print(headline(result))
-    for warning in result.summary["warnings"]:
-        print(f"Warning: {warning}")
-    for folder in set(out.glob("replaced-*")) - before:
-        print(f"The files that this result replaces were moved to {folder}")
     print(f"Report: {path}")

@@ -14,6 +14,7 @@ from bayes_erg.erg.design import Design, make_design
 from bayes_erg.erg.draws import draws_tree
 from bayes_erg.erg.estimates import Estimates
 from bayes_erg.erg.grids import Block, make_blocks
+from bayes_erg.erg.measure_contrasts import measure_contrasts
 from bayes_erg.erg.panels import Panel, make_panels
 from bayes_erg.erg.published import estimate_published
 from bayes_erg.erg.settings import Settings
@@ -47,7 +48,7 @@ def compare(
     """
     settings = Settings(groups=groups, **options)
     waveforms, seed = as_waveforms(waveforms), seed_or_new(seed)
-    for_model, for_test = np.random.default_rng(seed).spawn(2)
+    for_model, for_test, for_measures = np.random.default_rng(seed).spawn(3)
     with Job(cores=cores, progress=progress) as job:
         design = make_design(waveforms, settings)
         blocks = make_blocks(design, settings)
@@ -59,6 +60,7 @@ def compare(
         estimates = _estimate(design, blocks, panels, settings, for_model, job)
         tables = estimate_tables(estimates, settings)
         tables["covariance_test"] = covariance_test(panels, design.paired, for_test)
+        tables["measures"] = measure_contrasts(panels, for_measures)
         cmdstan = ".".join(map(str, find_toolchain(job).version))
 
     tables["exclusions"], excluded = audit.exclusions(blocks, panels, estimates.weights)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError, listing
-from bayes_erg.io.sheets import key_of
+from bayes_erg.io.cells import key_of
 from bayes_erg.waveforms import LABELS, Array, Waveforms, describe
 
 MOST_GROUPS = 8

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_erg.erg.design import Design
+from bayes_erg.erg.measures import comparable_measures
 from bayes_erg.erg.screen import find_artefacts, unsteadiness
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError
@@ -27,6 +28,7 @@ class Block:
     time_ms: Array
     curves: Array
     covariates: Array
+    measures: pd.DataFrame
     constant_ms: Array
 
 
@@ -45,9 +47,17 @@ def make_blocks(design: Design, settings: Settings) -> list[Block]:
             )
         rank = _rank(waveforms, grid_ms, settings)
         curves = resample(waveforms.time_ms, waveforms.amplitude_uv, grid_ms[~constant], rank=rank)
+        measures = comparable_measures(waveforms, settings.protocol, settings.search_ms)
         traces = _marked(waveforms, curves, settings)
         blocks.append(
-            Block(traces, grid_ms[~constant], curves, design.covariates[rows], grid_ms[constant])
+            Block(
+                traces,
+                grid_ms[~constant],
+                curves,
+                design.covariates[rows],
+                measures,
+                grid_ms[constant],
+            )
         )
     return blocks
 

@@ -10,12 +10,13 @@ import pandas as pd
 from bayes_erg.erg.design import Design
 from bayes_erg.erg.grids import STIMULUS, Block
 from bayes_erg.erg.settings import Settings
-from bayes_erg.errors import InputError, listing
-from bayes_erg.models.robust import Regression
+from bayes_erg.errors import InputError, listing, located
+from bayes_erg.models.robust import Regression, is_estimable
 from bayes_erg.waveforms import Array, Labels, describe, split_by
 
 FEWEST_SUBJECTS = 4
 FEWEST_PAIRS = 6
+RESPONSES = ["curve", "measure"]
 PRE_FLASH_ALLOWANCE = 1.3
 SINGLE_EYE_ALLOWANCE = 1.15
 
@@ -26,6 +27,7 @@ class Panel:
 
     Attributes:
         rows: For each curve, its `subject`, `group`, and how many `eyes` and `traces` it averages.
+        measures: The clinical measures of each row, averaged as its curve was.
         contrasts: Weights on the groups, by name.
         is_change: Whether the curves are differences within subjects.
         allowance: How much wider than the usual the band is at each time.
@@ -37,6 +39,7 @@ class Panel:
     groups: tuple[str, ...]
     rows: pd.DataFrame
     problem: Regression
+    measures: pd.DataFrame
     contrasts: dict[str, Array]
     is_change: bool
     allowance: Array
@@ -59,23 +62,26 @@ def make_panels(
                 allowance *= SINGLE_EYE_ALLOWANCE if "both" in estimates and eye != "both" else 1
                 for visit, values, is_change in _by_visit(subjects, design, settings):
                     labels = stimulus | visit | ({"eye": eye} if eye else {})
-                    groups, rows, problem, short = _regression(values, design, labels, is_change)
+                    groups, short = _large_enough(values, design, labels, is_change)
                     notes += short
-                    contrasts = _contrasts(groups, design, settings, is_change)
-                    if problem is not None:
-                        panels.append(
-                            Panel(
-                                labels,
-                                number,
-                                block.time_ms,
-                                groups,
-                                rows,
-                                problem,
-                                contrasts,
-                                is_change,
-                                allowance,
-                            )
-                        )
+                    if not groups:
+                        continue
+                    rows = values.loc[list(groups)]
+                    with located(describe(labels)):
+                        problem = _regression(rows, groups, design)
+                    panel = Panel(
+                        labels=labels,
+                        block=number,
+                        time_ms=block.time_ms,
+                        groups=groups,
+                        rows=rows["count"].astype(int).reset_index(),
+                        problem=problem,
+                        measures=rows["measure"],
+                        contrasts=_contrasts(groups, design, settings, is_change),
+                        is_change=is_change,
+                        allowance=allowance,
+                    )
+                    panels.append(panel)
     if not panels:
         raise InputError(" ".join(["No group has enough subjects.", *notes[:3]]))
     return panels, notes
@@ -86,10 +92,12 @@ def _by_eye(
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     """For each eye, and for both, a table with a row for each group, visit and subject.
 
-    Its column blocks are the `curve`, the `covariate`s and the `count`s of eyes and traces.
+    Its columns are in blocks: `curve`, `measure`, `covariate`, and `count` of eyes and traces.
     """
-    columns = {"curve": block.curves[traces.index], "covariate": block.covariates[traces.index]}
-    values = pd.concat({name: pd.DataFrame(part) for name, part in columns.items()}, axis=1)
+    parts = {"curve": block.curves, "measure": block.measures, "covariate": block.covariates}
+    values = pd.concat(
+        {name: pd.DataFrame(part).iloc[traces.index] for name, part in parts.items()}, axis=1
+    )
     keys = traces.reindex(columns=["eye", "group", "visit", "subject"]).astype(object).fillna("")
     by_eye = values.groupby([keys[name].to_numpy() for name in keys])
     means = by_eye.mean().rename_axis(list(keys))
@@ -110,10 +118,10 @@ def _by_eye(
 
 def _both_eyes(right: pd.DataFrame, left: pd.DataFrame, two_eyed: pd.Index) -> pd.DataFrame:
     """Average the eyes. A lone eye is moved by half the usual difference between right and left."""
-    right, left = right.copy(), left.copy()
     if len(two_eyed) >= FEWEST_SUBJECTS:
-        half = (right["curve"].loc[two_eyed] - left["curve"].loc[two_eyed]).mean() / 2
-        right["curve"], left["curve"] = right["curve"] - half, left["curve"] + half
+        half = (right.loc[two_eyed, RESPONSES] - left.loc[two_eyed, RESPONSES]).mean().fillna(0) / 2
+        half = half.reindex(right.columns, fill_value=0)
+        right, left = right - half, left + half
     by_subject = pd.concat([right, left]).groupby(level=right.index.names)
     both = by_subject.mean()
     both["count"] = by_subject.sum()["count"]
@@ -145,46 +153,44 @@ def _by_visit(
 def _change(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     before, after = before.align(after, join="inner", axis=0)
     change = (before + after) / 2
-    change["curve"], change["count"] = after["curve"] - before["curve"], (before + after)["count"]
+    change[RESPONSES] = after[RESPONSES] - before[RESPONSES]
+    change["count"] = before["count"] + after["count"]
     return change
 
 
-def _regression(
+def _large_enough(
     values: pd.DataFrame, design: Design, labels: Labels, is_change: bool
-) -> tuple[tuple[str, ...], pd.DataFrame, Regression | None, list[str]]:
-    """The groups with enough subjects, their rows and regression, and a note on each other one."""
-    size = values.groupby(level="group").size()
-    expected = list(size.index) if is_change and design.paired else design.groups
+) -> tuple[tuple[str, ...], list[str]]:
+    """The groups with enough subjects, and a note on each other one."""
+    counts = values.groupby(level="group").size()
+    expected = list(counts.index) if is_change and design.paired else design.groups
+    size = {group: counts.get(group, 0) for group in expected}
     fewest = FEWEST_PAIRS if is_change else FEWEST_SUBJECTS
-    groups = tuple(group for group in expected if size.get(group, 0) >= fewest)
     place = f" ({describe(labels)})" if labels else ""
     notes = [
-        f"{group}{place} was left out: it has {size.get(group, 0)} subjects and needs {fewest}."
-        for group in expected
-        if group not in groups
+        f"{group}{place} was left out: it has {n} subject{'s' * int(n != 1)} and needs {fewest}."
+        for group, n in size.items()
+        if n < fewest
     ]
-    if not groups:
-        return groups, pd.DataFrame(), None, notes
-    values = values.loc[list(groups)]
-    sizes = tuple(int(size[group]) for group in groups)
-    covariates = (
-        values["covariate"].to_numpy() if "covariate" in values else np.empty((len(values), 0))
-    )
+    return tuple(group for group, n in size.items() if n >= fewest), notes
+
+
+def _regression(values: pd.DataFrame, groups: Sequence[str], design: Design) -> Regression:
+    sizes = tuple(values.groupby(level="group", sort=False).size().tolist())
+    covariates = values.loc[:, values.columns.get_level_values(0) == "covariate"].to_numpy()
     covariates = covariates[:, np.ptp(covariates, axis=0) > 1e-9 * np.abs(covariates).max(axis=0)]
     standard = (covariates - covariates.mean(axis=0)) / covariates.std(axis=0)
     matrix = np.column_stack([np.repeat(np.eye(len(groups)), sizes, axis=0), standard])
     problem = Regression(values["curve"].to_numpy(), matrix, sizes)
-    leverage = (np.linalg.qr(matrix)[0] ** 2).sum(axis=1)
-    freedom = min((1 - leverage[rows]).sum() for rows in problem.groups)
-    if np.linalg.matrix_rank(matrix) < matrix.shape[1] or freedom < 2.5:
+    if not is_estimable(problem):
         raise InputError(
             f"The covariates {listing(design.adjusted)} cannot be told apart from the groups or "
-            f"from each other with these {len(matrix)} subjects{place}. Adjust for fewer."
+            f"from each other with these {len(matrix)} subjects. Adjust for fewer."
         )
     for group, rows in zip(groups, problem.groups, strict=True):
         if np.ptp(problem.curves[rows], axis=0).max() <= 1e-9 * np.abs(problem.curves).max():
-            raise InputError(f"The curves of {group}{place} are all the same. Check for copies.")
-    return groups, values["count"].astype(int).reset_index(), problem, notes
+            raise InputError(f"The curves of {group} are all the same. Check for copies.")
+    return problem
 
 
 def _contrasts(

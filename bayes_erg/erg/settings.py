@@ -28,7 +28,8 @@ class Settings:
         priors: The priors.
         threshold_uv: A difference that matters; results then give the probability of exceeding it.
         rows_ms: Times whose correlation rows are reported. By default, the protocol's.
-        protocol: Which waves to measure. By default from the `test` column, else light-adapted.
+        protocol: Which waves to measure. By default as each trace's `test` suggests.
+        search_ms: Windows in place of the protocol's, such as {"b_wave": (20, 60)}.
         sensitivity: Whether to refit with other priors and with the dropped traces.
     """
 
@@ -47,6 +48,7 @@ class Settings:
     threshold_uv: float | None = None
     rows_ms: Sequence[float] | None = None
     protocol: str | None = None
+    search_ms: Mapping[str, Sequence[float]] = field(default_factory=dict)
     sensitivity: bool = True
 
     def __post_init__(self) -> None:

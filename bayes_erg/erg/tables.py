@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bayes_erg.erg.estimates import ContrastEstimate, Estimates, GroupEstimate
+from bayes_erg.erg.measures import protocol_for
 from bayes_erg.erg.settings import Settings
 from bayes_erg.models.matrices import INTERVAL, ranked_eigenvalues
-from bayes_erg.signal.waves import PROTOCOLS, Protocol, find_waves, protocol_of
+from bayes_erg.signal.waves import Protocol, find_waves
 from bayes_erg.stan.sampling import convergence
 from bayes_erg.waveforms import PANEL, Array, Labels
 
@@ -46,7 +47,7 @@ def stacked(
 
 
 def _protocol(group: GroupEstimate, settings: Settings) -> Protocol:
-    return PROTOCOLS[settings.protocol or protocol_of(group.panel.labels.get("test"))]
+    return protocol_for(group.panel.labels, settings.protocol, settings.search_ms)
 
 
 def _curve(group: GroupEstimate) -> dict[str, Array]:
@@ -88,21 +89,21 @@ def _regions(contrast: ContrastEstimate, settings: Settings) -> dict[str, Array]
     }
 
 
-def _waves(group: GroupEstimate, settings: Settings) -> list[dict[str, Any]]:
+def _waves(group: GroupEstimate, settings: Settings) -> pd.DataFrame:
     mu = group.draws["mu"]
     curves = mu.reshape(-1, mu.shape[2]).astype(float)
-    found = find_waves(group.panel.time_ms, curves, _protocol(group, settings).waves)
+    found = find_waves(group.panel.time_ms, curves, _protocol(group, settings))
     rows = []
-    for name, (amplitude, time_ms) in found.items():
+    for amplitude, time_ms in found.values():
         values: list[Any] = [np.nan] * 6
         if np.isfinite(amplitude).mean() >= MEASURABLE:
             middle = float(np.nanmean(amplitude))
             chains = np.nan_to_num(amplitude, nan=middle).reshape(mu.shape[:2])
             interval = np.nanquantile(amplitude, INTERVAL)
             values = [middle, *interval, np.nanmean(time_ms), *convergence([chains])]
-        columns = ("mean_uv", "lower_uv", "upper_uv", "time_ms", "rhat", "ess_bulk")
-        rows.append({"wave": name, **dict(zip(columns, values, strict=True))})
-    return rows
+        rows.append(values)
+    columns = ["mean_uv", "lower_uv", "upper_uv", "time_ms", "rhat", "ess_bulk"]
+    return pd.DataFrame(rows, pd.Index(found, name="wave", dtype=str), columns, float).reset_index()
 
 
 def _pairs(times: Array, other_times: Array) -> dict[str, Array]:

@@ -48,7 +48,7 @@ def read_perg_ioba(folder: Path) -> Waveforms:
 
 
 def _table(path: Path, columns: set[str]) -> Sheet:
-    table = read_sheets(path)[0].under_header(columns.issubset)
+    table = next((sheet.under_header(columns.issubset) for sheet in read_sheets(path)), None)
     if table is None or table.cells.empty:
         raise InputError(f"{path} needs the columns {', '.join(sorted(columns))}, and rows.")
     return table

@@ -144,7 +144,8 @@ def fit_calibrated(
 
     groups = len(problem.sizes)
     fit = weighted_fit(problem, draws["weight"].mean(axis=(0, 1), dtype=float))
-    others = _other_errors(problem, fit, mode, draws["df"].shape, rng)
+    other_scores = fit.residuals @ mode.basis[mode.leading :].T
+    others = mean_errors(problem, fit, other_scores, draws["df"].shape, rng)
     off_leading = (
         fit.coefficients + (mode.fit.coefficients - fit.coefficients) @ leading.T @ leading
     )
@@ -156,15 +157,17 @@ def fit_calibrated(
     )
 
 
-def _other_errors(
+def mean_errors(
     problem: Regression,
     fit: WeightedFit,
-    mode: Mode,
+    scores: Array,
     shape: tuple[int, ...],
     rng: np.random.Generator,
 ) -> Array:
-    """Draws of the group means of the other components, about their estimates."""
-    scores = fit.residuals @ mode.basis[mode.leading :].T
+    """Posterior draws of the group means about their estimates, for each column of residual scores.
+
+    Columns are independent and normal given the weights, with a variance for each group.
+    """
     groups, count = len(problem.sizes), scores.shape[1]
     errors = np.zeros((*shape, groups, count))
     for rows in problem.groups:
@@ -174,7 +177,7 @@ def _other_errors(
         )
         effect = np.linalg.qr((fit.operator[:groups, rows] / np.sqrt(fit.weight[rows])).T, "r")
         errors += effect.T @ rng.standard_normal((*shape, len(effect), count)) * sd
-    return errors - errors.mean(axis=(0, 1))
+    return errors - errors.mean(axis=tuple(range(len(shape))))
 
 
 def _thinned(draws: Array) -> Array:

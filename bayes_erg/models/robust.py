@@ -65,8 +65,16 @@ def weighted_fit(problem: Regression, weight: Array) -> WeightedFit:
         coefficients = operator @ problem.curves
         residuals = problem.curves - design @ coefficients
         squares = weight * (residuals**2).sum(axis=1)
-        precision = weight / np.repeat([squares[g].mean() for g in problem.groups], problem.sizes)
+        variances = [squares[g].mean() + 1e-9 * squares.mean() + 1e-300 for g in problem.groups]
+        precision = weight / np.repeat(variances / np.max(variances), problem.sizes)
     return WeightedFit(weight, operator, (design * operator.T).sum(axis=1), coefficients, residuals)
+
+
+def is_estimable(problem: Regression) -> bool:
+    """Whether the terms can be told apart, with enough left over for each group's variance."""
+    leverage = (np.linalg.qr(problem.design)[0] ** 2).sum(axis=1)
+    freedom = min((1 - leverage[rows]).sum() for rows in problem.groups)
+    return bool(np.linalg.matrix_rank(problem.design) == problem.design.shape[1] and freedom >= 2.5)
 
 
 def deviations(problem: Regression) -> Array:

@@ -14,7 +14,7 @@ from bayes_erg.waveforms import PANEL, describe, split_by
 MOST_PANELS = 8
 
 
-def _main_panels(table: pd.DataFrame) -> pd.DataFrame:
+def main_panels(table: pd.DataFrame) -> pd.DataFrame:
     """Both eyes, where there is such an estimate; the tables have every panel."""
     if "eye" in table and (table["eye"] == "both").any():
         table = table[~table["eye"].isin(["right", "left"])]
@@ -30,7 +30,7 @@ def _against_null(axes: Axes, rows: pd.DataFrame, x: str, y: str, colour: str) -
 @styled()
 def correlation_rows(result: Result) -> Figure:
     """The paper's Figure 2, with intervals and with what shuffled groups give."""
-    table = _main_panels(result.correlation_rows)
+    table = main_panels(result.correlation_rows)
     panels = list(split_by(table, (*PANEL, "time_ms")))
     columns = min(4, max(rows["time_ms"].nunique() for _, rows in split_by(table, PANEL)))
     figure, grid = style.panel_grid(len(panels), TIME, "Correlation", columns=columns, height=2.0)
@@ -49,7 +49,7 @@ def correlation_rows(result: Result) -> Figure:
 @styled()
 def eigenvalues(result: Result) -> Figure:
     """The paper's Figure 3, likewise."""
-    table = _main_panels(result.eigenvalues)
+    table = main_panels(result.eigenvalues)
     if result.summary["model"] != "published":
         # Past the number of subjects, an eigenvalue is zero but for Monte Carlo error.
         table = table[table["rank"] < min(30, *result.summary["groups"].values())]
@@ -69,7 +69,7 @@ def eigenvalues(result: Result) -> Figure:
 @styled()
 def matrices(result: Result, quantity: str = "correlation") -> Figure:
     """Heat maps of the posterior mean `correlation` or `covariance_uv2`."""
-    table = _main_panels(result.correlation)
+    table = main_panels(result.correlation)
     cells = list(split_by(table, ("group", *PANEL)))
     figure, grid = style.panel_grid(len(cells), TIME, TIME, columns=min(4, len(cells)), height=2.3)
     limit = float(table[quantity].abs().quantile(0.999))

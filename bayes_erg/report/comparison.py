@@ -32,6 +32,7 @@ def context(result: Result) -> dict[str, Any]:
     return {
         "published": result.summary["model"] == "published",
         "settings": result.provenance["settings"],
+        "main_rows": covariance.main_panels,
         "findings": findings(result),
         "covariance_findings": tests[tests["p_value"] <= 0.05].to_dict("records"),
         "dropped": int((result.exclusions["action"] == "dropped").sum()),

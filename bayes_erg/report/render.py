@@ -12,7 +12,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayes_erg.plots.style import to_svg
-from bayes_erg.results import Result, staged
+from bayes_erg.results import Result, staged_result
 from bayes_erg.waveforms import describe
 
 type Figures = Mapping[str, Callable[[Result], Any]]
@@ -45,7 +45,7 @@ def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
         headline=content.headline(result),
         **content.context(result),
     )
-    with staged(Path(folder)) as stage:
+    with staged_result(Path(folder)) as stage:
         result.write_files(stage)
         (stage / "report.html").write_text(html, encoding="utf-8")
         (stage / "figures").mkdir()

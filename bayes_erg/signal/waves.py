@@ -1,11 +1,15 @@
 """The named troughs and peaks of an ERG, and where to look for them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayes_erg.errors import InputError, check_choice
 from bayes_erg.waveforms import Array
+
+type Window = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -14,66 +18,103 @@ class Wave:
 
     name: str
     sign: int
-    window_ms: tuple[float, float]
     after: str | None = None
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """A kind of recording: its waves, and the times whose correlation rows are of interest."""
+    """A kind of recording: where its components are sought, and its correlation rows of interest."""
 
-    waves: tuple[Wave, ...]
-    rows_ms: tuple[float, ...]
+    windows_ms: Mapping[str, Window]
+    rows_ms: tuple[float, ...] = (11.9, 29.6, 71.7, 125.0)
+
+    def searching(self, windows_ms: Mapping[str, Sequence[float]]) -> "Protocol":
+        """The protocol with the user's windows in place of those that it has."""
+        for name, window in windows_ms.items():
+            check_choice("a search window", name, COMPONENTS)
+            if not (len(window) == 2 and window[0] < window[1]):
+                raise InputError(
+                    f"The window of {name} must be a start and a later end, not {window}."
+                )
+        own = {name: (w[0], w[1]) for name, w in windows_ms.items() if name in self.windows_ms}
+        return replace(self, windows_ms={**self.windows_ms, **own})
 
 
+WAVES = (
+    Wave("a_wave", -1),
+    Wave("b_wave", 1, after="a_wave"),
+    Wave("n35", -1),
+    Wave("p50", 1, after="n35"),
+    Wave("n95", -1, after="p50"),
+)
+COMPONENTS = (*(wave.name for wave in WAVES), "op", "phnr", "flicker")
 PROTOCOLS = {
+    "flash": Protocol({"a_wave": (3, 40), "b_wave": (18, 150), "op": (10, 50), "phnr": (55, 95)}),
     "light-adapted": Protocol(
-        (Wave("a_wave", -1, (5, 22)), Wave("b_wave", 1, (18, 50), after="a_wave")),
-        rows_ms=(11.9, 29.6, 71.7, 125.0),
+        {"a_wave": (5, 22), "b_wave": (18, 50), "op": (10, 45), "phnr": (55, 95)}
     ),
     "dark-adapted": Protocol(
-        (Wave("a_wave", -1, (3, 40)), Wave("b_wave", 1, (25, 150), after="a_wave")),
-        rows_ms=(15.0, 50.0, 90.0, 125.0),
+        {"a_wave": (3, 40), "b_wave": (25, 150), "op": (12, 55)}, (15, 50, 90, 125)
     ),
-    "pattern": Protocol(
-        (
-            Wave("n35", -1, (15, 45)),
-            Wave("p50", 1, (35, 75), after="n35"),
-            Wave("n95", -1, (75, 135), after="p50"),
-        ),
-        rows_ms=(35.0, 50.0, 95.0, 125.0),
-    ),
+    "flicker": Protocol({"flicker": (0, np.inf)}),
+    "pattern": Protocol({"n35": (15, 45), "p50": (35, 75), "n95": (75, 135)}, (35, 50, 95, 125)),
+}
+NAMED_BY = {
+    "flicker": r"flicker",
+    "pattern": r"pattern|perg",
+    "dark-adapted": r"dark|scotopic|^da(\b|\d|_)",
+    "light-adapted": r"light|photopic|phnr|^la(\b|\d|_)",
 }
 
 
 def protocol_of(test: object) -> str:
-    """The protocol that a test's name suggests."""
-    name = str(test).casefold()
-    if "pattern" in name or "perg" in name:
-        return "pattern"
-    return "dark-adapted" if "dark" in name or "scotopic" in name else "light-adapted"
+    """The protocol that a test's name suggests; `flash` has windows wide enough for any flash."""
+    return next(
+        (name for name, word in NAMED_BY.items() if re.search(word, str(test), re.I)), "flash"
+    )
 
 
-def find_waves(
-    time_ms: Array, curves: Array, waves: Sequence[Wave]
-) -> dict[str, tuple[Array, Array]]:
-    """Each wave's amplitude and time in each curve; NaN where the curve has no such turn."""
+def within(time_ms: Array, window_ms: Window) -> np.ndarray:
+    """Which times lie in a window."""
+    return (time_ms >= window_ms[0]) & (time_ms <= window_ms[1])
+
+
+def peaks_of(curves: Array) -> np.ndarray:
+    """Which samples are local maxima."""
+    peaks = np.zeros(curves.shape, dtype=bool)
+    peaks[:, 1:-1] = (curves[:, 1:-1] > curves[:, :-2]) & (curves[:, 1:-1] >= curves[:, 2:])
+    return peaks
+
+
+def find_waves(time_ms: Array, curves: Array, protocol: Protocol) -> dict[str, tuple[Array, Array]]:
+    """Each wave's amplitude and time in each curve, a row each; NaN where it has no such wave."""
+    time_ms, rows = np.broadcast_to(time_ms, curves.shape), np.arange(len(curves))
     found: dict[str, tuple[Array, Array]] = {}
     levels = {}
-    for wave in waves:
-        start, end = wave.window_ms
-        earlier = found[wave.after][1][:, None] if wave.after else -np.inf
-        allowed = (time_ms >= start) & (time_ms <= end) & ~(time_ms <= earlier)
+    for wave in (wave for wave in WAVES if wave.name in protocol.windows_ms):
+        allowed = within(time_ms, protocol.windows_ms[wave.name])
+        if wave.after:
+            allowed &= ~(time_ms <= found[wave.after][1][:, None])
+        elif wave.name == "a_wave":
+            # The trough after an early b-wave can be deeper than the a-wave.
+            later = within(time_ms, protocol.windows_ms["b_wave"]) & peaks_of(curves)
+            b_wave = np.where(later, curves, -np.inf).argmax(axis=1)
+            allowed &= (time_ms < time_ms[rows, b_wave, None]) | ~later.any(axis=1, keepdims=True)
         height = wave.sign * curves
-        turns = np.zeros(curves.shape, dtype=bool)
-        turns[:, 1:-1] = (height[:, 1:-1] > height[:, :-2]) & (height[:, 1:-1] >= height[:, 2:])
-        at = np.where(turns & allowed, height, -np.inf).argmax(axis=1)
-        rows = np.arange(len(curves))
-        present = (turns & allowed)[rows, at]
-        levels[wave.name] = np.where(present, curves[rows, at], np.nan)
+        turns = np.where(peaks_of(height) & allowed, height, -np.inf)
+        at = turns.argmax(axis=1)
+        # A ripple on a slope that runs on past the window is not the wave.
+        top, bottom = (
+            height.max(1, where=allowed, initial=-1e300),
+            height.min(1, where=allowed, initial=1e300),
+        )
+        present = turns[rows, at] >= top - 0.25 * np.abs(top - bottom)
         origin = np.nan_to_num(levels[wave.after]) if wave.after else 0
+        if wave.name != "n35":  # which often stays above zero
+            present &= wave.sign * (curves[rows, at] - origin) > 0
+        levels[wave.name] = np.where(present, curves[rows, at], np.nan)
         found[wave.name] = (
             wave.sign * (levels[wave.name] - origin),
-            np.where(present, time_ms[at], np.nan),
+            np.where(present, time_ms[rows, at], np.nan),
         )
     return found

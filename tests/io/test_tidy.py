@@ -127,7 +127,7 @@ def changed(table, column, value):
         (lambda t: csv(t.rename(columns={"age": "Sex"})), "two columns are named 'sex'"),
         (lambda t: csv(t).replace("0.5,", "0,5,"), "row 3: there are more values"),
         (lambda t: csv(t[:0]), "no rows"),
-        (lambda t: csv(t[:-4]), "P007, ADHD, left eye.*8 samples"),
+        (lambda t: csv(t[4:]), "007, Contrôle, right eye.*8 samples"),
         (lambda t: csv(t.replace({"time_ms": {5.5: 90}})), "no samples for 85 ms"),
         (lambda t: "", "empty"),
     ],

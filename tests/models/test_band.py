@@ -74,7 +74,7 @@ def test_the_posterior_with_normal_errors_is_least_squares(rng, job):
     problem = two_groups(smooth_noise(200, rng) + age[:, None], (90, 110), age)
     fit = fit_calibrated(problem, Priors(df=1000), rng, job)
     classical = weighted_fit(problem, np.ones(200))
-    error = classical.residuals.std(axis=0) / np.sqrt([[90], [110]])
+    error = np.array([stats.sem(classical.residuals[rows]) for rows in problem.groups])
     assert np.abs((fit.mu.mean(axis=(0, 1)) - classical.coefficients[:2]) / error).max() < 0.35
     assert fit.mu.std(axis=(0, 1)) == pytest.approx(error, rel=0.15)
 

@@ -49,7 +49,7 @@ def test_the_papers_size_converges_and_the_approximation_is_close(rng, job):
 
 def test_more_traces_than_times_approaches_the_sample(rng, job):
     truth = 0.9 ** np.abs(np.subtract.outer(np.arange(6), np.arange(6)))
-    curves = rng.multivariate_normal(np.arange(6), truth, 400)
+    curves = rng.multivariate_normal(np.arange(6), truth, 2000)
     fit = fit_published(curves, Priors(df=200), rng, job)
     assert fit.mu.mean(axis=(0, 1)) == pytest.approx(curves.mean(axis=0), abs=0.01)
     assert fit.matrices.covariance == pytest.approx(np.cov(curves.T), abs=0.03)

@@ -79,7 +79,8 @@ def test_both_programs_give_the_posterior_of_stans_own_model(job, rng, priors):
         assert fit.diagnostics.program == program
         assert_same_means(fit.mu, reference["mu"][None])
         assert_same_means(fit.sigma, reference["sigma"][None])
-        assert fit.mu.std(axis=(0, 1)) == pytest.approx(reference["mu"].std(axis=0), rel=0.1)
+        centre = reference["mu"].mean(axis=0)
+        assert_same_means(np.abs(fit.mu - centre), np.abs(reference["mu"][None] - centre))
         gap = fit.matrices.correlation[upper] - correlations.mean(axis=(0, 1))
         assert np.abs(gap / error_of(correlations)).max() < 4 * np.sqrt(2)
         fits.append(fit)

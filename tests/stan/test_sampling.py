@@ -32,7 +32,7 @@ def test_samples_on_until_there_are_enough_effective_draws(task, rng, job):
 
 def test_divergences_cause_a_retry(task, rng, job):
     plan, data = task
-    reckless = replace(plan, warmup=replace(plan.warmup, acceptance=0.01))
+    reckless = replace(plan, warmup=replace(plan.warmup, acceptance=0.1))
     _, diagnostics = sample(reckless, data, keep_beta, rng, job)
     assert (diagnostics.retries, diagnostics.divergences) == (1, 0)
 

@@ -1,0 +1,68 @@
+"""Hierarchical curves of amplitude against flash strength."""
+
+import numpy as np
+from scipy.special import expit
+
+from bayes_erg.parallel import Job
+from bayes_erg.stan.chain import Warmup
+from bayes_erg.stan.sampling import Diagnostics, Draws, Plan, sample
+from bayes_erg.waveforms import Array
+
+PROGRAM = "flash_series"
+FEWEST_FLASHES = {"naka-rushton": 4, "photopic-hill": 5}
+
+
+def plan_for(amplitude_uv: Array) -> Plan:
+    """How long to run the program."""
+    monitor = ("shape_mean", "log_size_mean", "height")
+    warmup = Warmup(250, acceptance=0.9, adapt_metric=True, init_radius=0.5)
+    return Plan(PROGRAM, warmup, 400, 200, monitor, 400, 1e-5 * amplitude_uv.size)
+
+
+def fit_series(
+    curve: str,
+    flash: Array,
+    amplitude_uv: Array,
+    group: np.ndarray,
+    rng: np.random.Generator,
+    job: Job,
+) -> tuple[Draws, Diagnostics]:
+    """Draws, shaped (chain, draw, group, ...), of each group's parameters and its `curve_uv`.
+
+    `flash` is in log cd·s/m². `amplitude_uv` has a row a subject and a column a flash, with NaN
+    where there is none. `group` numbers each subject's group from 0.
+    """
+    seen = np.flatnonzero(np.isfinite(amplitude_uv))
+    unit = float(np.abs(amplitude_uv.flat[seen]).mean())
+    middle, span = (flash.min() + flash.max()) / 2, np.ptp(flash)
+    if curve == "naka-rushton":
+        location, scale = [middle, 0], [span / 2, 0.5]
+    else:
+        location, scale = [middle, 0, middle, np.log(0.45)], [span / 4, 1, span / 4, 0.4]
+    data = {
+        "groups": group.max() + 1,
+        "subjects": len(group),
+        "flashes": len(flash),
+        "observations": len(seen),
+        "group": group + 1,
+        "flash": flash - middle,  # the sampler starts near zero
+        "cell": seen + 1,
+        "amplitude": np.round(amplitude_uv.flat[seen] / unit, 9),
+        "terms": len(location),
+        "shape_location": np.array(location) - middle * (np.arange(len(location)) % 2 == 0),
+        "shape_scale": scale,
+    }
+    plan = plan_for(amplitude_uv)
+    kept = (*plan.monitor, "fine_curve")
+    draws, diagnostics = sample(
+        plan, data, lambda values, _: {n: values[n] for n in kept}, rng, job
+    )
+
+    height, shape = unit * draws["height"], np.moveaxis(draws["shape_mean"], 2, 0)
+    named = {"semi_saturation_log": shape[0] + middle}
+    if curve == "naka-rushton":
+        named |= {"vmax_uv": height, "exponent": np.exp(shape[1])}
+    else:
+        named |= {"vmax_uv": height * expit(-shape[1]), "bell_uv": height * expit(shape[1])}
+        named |= {"bell_centre_log": shape[2] + middle, "bell_width_log": np.exp(shape[3])}
+    return named | {"curve_uv": unit * draws["fine_curve"]}, diagnostics

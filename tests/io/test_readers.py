@@ -1,0 +1,242 @@
+"""Every reader passes one contract; then what is particular to each."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bayes_erg import InputError, read_waveforms
+from bayes_erg.io.labels import age_years
+from bayes_erg.waveforms import LABELS
+from tests import exports
+from tests.exports import LAYOUTS, grid_text, small_study
+
+SAVED_AS = {
+    "plain": lambda rows: grid_text(rows).encode(),
+    "semicolons": lambda rows: grid_text(rows, ";").replace(".", ",").encode("cp1252"),
+    "tabs": lambda rows: grid_text(rows, "\t").encode("utf-16"),
+    "capitals": lambda rows: grid_text(rows).replace("µ", "u").upper().encode("utf-8-sig"),
+    "title": lambda rows: grid_text([["Spring study"], [], *rows, []]).encode(),
+}
+DEVICES = {
+    "reteval": (exports.reteval, 4),
+    "espion": (exports.espion, 2),
+    "hmserg": (exports.hmserg, 1),
+}
+
+
+def assert_contract(waveforms):
+    traces = waveforms.traces
+    assert len(traces) == len(waveforms.time_ms) == len(waveforms.amplitude_uv) > 0
+    assert traces.index.equals(pd.RangeIndex(len(traces)))
+    assert traces["subject"].map(type).eq(str).all()
+    assert not traces.duplicated([name for name in LABELS if name in traces]).any()
+    assert set(traces.get("eye", pd.Series()).dropna()) <= {"right", "left"}
+    for time_ms, values in zip(waveforms.time_ms, waveforms.amplitude_uv, strict=True):
+        assert time_ms.shape == values.shape
+        assert (np.diff(time_ms) > 0).all()
+        assert np.isfinite(values).all()
+
+
+def assert_holds(read, study, count=4):
+    assert_contract(read)
+    assert np.array(read.amplitude_uv) == pytest.approx(np.array(study.amplitude_uv[:count]))
+    assert np.array(read.time_ms) == pytest.approx(np.array(study.time_ms[:count]), abs=0.03)
+    for name in {"subject", "eye", "flash"} & set(read.traces):
+        assert read.traces[name].tolist() == study.traces[name][:count].tolist()
+    pd.testing.assert_frame_equal(read_waveforms(read.to_frame()).to_frame(), read.to_frame())
+
+
+def export(device, path):
+    study = small_study(step_ms=1 / 9 if device == "hmserg" else 0.5)
+    DEVICES[device][0](path, study)
+    return study
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_devices_are_told_by_their_content(tmp_path, device):
+    study = export(device, tmp_path / "007.txt")
+    read = read_waveforms(tmp_path / "007.txt")
+    assert_holds(read, study, DEVICES[device][1])
+    if device != "hmserg":
+        assert set(read.traces.age_years) == {11.3}
+        assert set(read.traces.test) == {"light-adapted"}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts_as_people_save_them(tmp_path, layout, form):
+    study = small_study()
+    (tmp_path / "study.csv").write_bytes(SAVED_AS[form](LAYOUTS[layout](study)))
+    assert_holds(read_waveforms(tmp_path / "study.csv"), study)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts_in_a_workbook(tmp_path, layout):
+    study = small_study()
+    with pd.ExcelWriter(tmp_path / "study.xlsx") as book:
+        pd.DataFrame(map(pd.Series, LAYOUTS[layout](study))).to_excel(
+            book, sheet_name="ADHD", header=False, index=False
+        )
+        pd.DataFrame([["Recorded in spring"]]).to_excel(
+            book, sheet_name="Notes", header=False, index=False
+        )
+    read = read_waveforms(tmp_path / "study.xlsx")
+    assert_holds(read, study)
+    assert "Notes" in read.notes[0]
+    assert layout == "long" or set(read.traces.group) == {"ADHD"}
+
+
+def test_subjects_numbered_across_a_wide_sheet_are_not_times(tmp_path):
+    study = small_study(subjects=[str(k) for k in range(1, 13)]).select(list(range(0, 24, 2)))
+    (tmp_path / "study.csv").write_text(grid_text(LAYOUTS["labelled"](study)))
+    assert_holds(read_waveforms(tmp_path / "study.csv"), study, 12)
+
+
+def test_units_are_asked_for(tmp_path):
+    study = small_study()
+    rows = [["time", "A", "B"], *zip(study.time_ms[0], *study.amplitude_uv[:2], strict=True)]
+    (tmp_path / "study.csv").write_text(grid_text(rows))
+    with pytest.raises(InputError, match=r"study\.csv.*--amplitude-unit"):
+        read_waveforms(tmp_path / "study.csv", time_unit="ms")
+    read = read_waveforms(tmp_path / "study.csv", time_unit="ms", amplitude_unit="mV")
+    assert read.amplitude_uv[1] == pytest.approx(1e3 * study.amplitude_uv[1])
+
+
+def test_tests_backgrounds_and_days_are_never_pooled(tmp_path):
+    study = small_study().select([0])
+    sessions = [
+        {},
+        {},
+        {"hz": 28.3},
+        {"background": 0},
+        {"background": 1130},
+        {"tested": "2024-06-01"},
+    ]
+    for k, options in enumerate(sessions):
+        exports.reteval(
+            tmp_path / f"{k}.csv",
+            replace(study, amplitude_uv=(study.amplitude_uv[0] + k,)),
+            **options,
+        )
+    assert read_waveforms(tmp_path).traces[["test", "visit", "repeat"]].to_numpy().tolist() == [
+        ["light-adapted on 30 cd/m²", "1", "1"],
+        ["light-adapted on 30 cd/m²", "1", "2"],
+        ["light-adapted flicker 28.3 Hz", "1", "1"],
+        ["dark-adapted", "1", "1"],
+        ["light-adapted on 40 cd/m²", "1", "1"],
+        ["light-adapted on 30 cd/m²", "2", "1"],
+    ]
+
+
+def test_a_copied_file_is_refused(tmp_path):
+    for name in ("a.csv", "a (1).csv"):
+        export("reteval", tmp_path / name)
+    with pytest.raises(InputError, match=r"a\.csv.*duplicate.*a \(1\)\.csv"):
+        read_waveforms(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("born", "tested", "age"),
+    [
+        ("15/06/1990", "10/01/2020", 29.6),
+        ("03/04/1990", "05/11/2020", np.nan),
+        ("12/30/1899", "4/1/2024", np.nan),
+        ("", "", np.nan),
+    ],
+)
+def test_an_age_is_not_guessed(born, tested, age):
+    assert age_years(born, tested) == pytest.approx(age, nan_ok=True)
+
+
+@pytest.fixture(params=[*DEVICES, *LAYOUTS])
+def sample(request, tmp_path):
+    if request.param in DEVICES:
+        export(request.param, tmp_path / "sample.csv")
+    else:
+        (tmp_path / "sample.csv").write_bytes(
+            SAVED_AS["plain"](LAYOUTS[request.param](small_study()))
+        )
+    return tmp_path / "sample.csv"
+
+
+def test_a_truncated_file_is_named(sample):
+    content = sample.read_bytes()
+    sample.write_bytes(content[: content.index(b"\n", int(0.6 * len(content))) + 4])
+    with pytest.raises(InputError, match=r"sample\.csv.*truncated"):
+        read_waveforms(sample)
+
+
+def test_text_among_the_numbers_is_named(sample):
+    content = sample.read_bytes()
+    value = f"{read_waveforms(sample).amplitude_uv[0][70]:.3f}"
+    scaled = [
+        f"{float(value)}",
+        f"{float(value) * 1e3:.1f}",
+        f"{round(float(value) / 1e6, 9)}",
+        value,
+    ]
+    found = next(text for text in scaled if text.encode() in content)
+    sample.write_bytes(content.replace(found.encode(), b"oops"))
+    with pytest.raises(InputError, match=r"sample\.csv, row \d+: '-?oops"):
+        read_waveforms(sample)
+
+
+@pytest.mark.parametrize("layout", ["long", "wide", "pairs"])
+def test_duplicate_samples_and_seconds_labelled_as_ms_are_named(tmp_path, layout):
+    study = small_study()
+    rows = LAYOUTS[layout](study)
+    (tmp_path / "twice.csv").write_text(grid_text([*rows[:30], *rows[29:]]))
+    with pytest.raises(InputError, match=r"twice\.csv.*duplicate"):
+        read_waveforms(tmp_path / "twice.csv")
+    in_seconds = replace(study, time_ms=tuple(time / 1e3 for time in study.time_ms))
+    (tmp_path / "short.csv").write_text(grid_text(LAYOUTS[layout](in_seconds)))
+    with pytest.raises(InputError, match=r"short\.csv.*in seconds"):
+        read_waveforms(tmp_path / "short.csv")
+
+
+def damaged(content, rng):
+    tokens = re.split(rb"([,\t\n])", content)
+    for _ in range(rng.integers(1, 4)):
+        # Headings are few, and are where a parser has most to get wrong.
+        at = int(rng.integers(len(tokens) if rng.random() < 0.3 else min(len(tokens), 400)))
+        junk = [
+            b"",
+            b'"',
+            b"\n",
+            b",",
+            b"\t",
+            b";",
+            b"0",
+            b"-1",
+            b"1e999",
+            b"99999",
+            b"ms",
+            b"\xff",
+            b"subject",
+        ]
+        tokens[at : at + int(rng.choice([1, 1, 1, 40, 10_000]))] = [junk[rng.integers(len(junk))]]
+    return b"".join(tokens)
+
+
+def test_fuzzed_files_raise_only_our_error(sample, rng):
+    content, refused = sample.read_bytes(), 0
+    for _ in range(60):
+        sample.write_bytes(damaged(content, rng))
+        try:
+            assert_contract(read_waveforms(sample))
+        except InputError:
+            refused += 1
+    assert refused
+
+
+@pytest.mark.parametrize(
+    ("folder", "count"), [("reteval", 3), ("espion", 58), ("hmserg", 7), ("iscev_workbook", 8)]
+)
+def test_every_real_export_is_read(shared, folder, count):
+    units = {"time_unit": "ms", "amplitude_unit": "uV"} if folder == "iscev_workbook" else {}
+    read = read_waveforms(shared / "devices" / folder, **units)
+    assert_contract(read)
+    assert (len(read), [note for note in read.notes if "No recordings" in note]) == (count, [])
