@@ -1,4 +1,7 @@
-"""Time, peak memory and saved size of whole commands. Usage: python -m benchmarks.commands [CASE...]"""
+"""Time, peak memory and saved size of whole commands.
+
+Usage: python -m benchmarks.commands [CASE...]
+"""
 
 import subprocess
 import sys

@@ -1,6 +1,7 @@
 """The `bayes-erg` command. Its modules import the analyses only when they run one."""
 
 import argparse
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -20,6 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     comparison.add_commands(commands)
     traces.add_commands(commands)
     options = vars(parser.parse_args(arguments))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # an ASCII terminal has no µ
     for ending in (signal.SIGTERM, signal.SIGHUP) if sys.platform != "win32" else ():
         if signal.getsignal(ending) == signal.SIG_DFL:  # nohup has asked for SIGHUP to be ignored
             signal.signal(ending, signal.default_int_handler)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError, listing
-from bayes_erg.io.cells import key_of
+from bayes_erg.io.cells import key_of, parse_numbers
 from bayes_erg.waveforms import LABELS, Array, Waveforms, describe
 
 MOST_GROUPS = 8
@@ -168,7 +168,16 @@ def _covariates(traces: pd.DataFrame, names: Sequence[str]) -> Array:
                 f"The covariate {name!r} is missing for {listing(subjects)}. Fill it in, or leave "
                 "out those subjects or the covariate."
             )
-        if not pd.api.types.is_numeric_dtype(traces[name]) and traces[name].nunique() > 12:
+        if pd.api.types.is_numeric_dtype(traces[name]):
+            continue
+        words = parse_numbers(traces[name])[1]
+        if words.mean() < 0.5:
+            raise InputError(
+                f"The covariate {name!r} is mostly numbers, but is "
+                f"{listing(traces[name][words].unique())} for "
+                f"{listing(traces['subject'][words].unique())}. Write a number there."
+            )
+        if traces[name].nunique() > 12:
             raise InputError(
                 f"The covariate {name!r} is text with {traces[name].nunique()} levels, such as "
                 f"{listing(traces[name].unique(), 4)}. Make it all numbers, or merge levels."

@@ -41,7 +41,7 @@ def _rows(panel: Panel, contrast: str, rng: np.random.Generator) -> Iterator[lis
         estimate = [np.nan] * 3
         if min(sizes) >= FEWEST_SUBJECTS and np.ptp(problem.curves) > 0 and is_estimable(problem):
             fit = weighted_fit(problem, np.ones(len(problem.curves)))
-            mean = weights @ fit.coefficients[: len(weights), 0]
+            mean = float(weights @ fit.coefficients[: len(weights), 0])
             errors = mean_errors(problem, fit, fit.residuals, (DRAWS,), rng)[..., 0] @ weights
             estimate = [mean, *(mean + np.quantile(errors, INTERVAL))]
         yield [name, (known & involved).sum(), (~known & involved).sum(), *estimate]

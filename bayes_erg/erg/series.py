@@ -115,9 +115,10 @@ def _the_series(
     )
     series = [test for test in tests if test[1]["flash"].nunique() > 2] or tests[:1]
     if len(series) > 1 or design.paired:
+        choices = design.groups if design.paired else [describe(labels) for labels, _ in series]
         raise InputError(
-            f"Fit one series of independent groups at a time: choose with --only (only= in Python) "
-            f"from {listing([describe(labels) for labels, _ in series] + list(design.groups) * design.paired)}."
+            "Fit one series of independent groups at a time: choose with --only (only= in Python) "
+            f"from {listing(choices)}."
         )
     return series[0]
 

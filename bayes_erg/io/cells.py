@@ -37,7 +37,7 @@ def parse_numbers(column: pd.Series) -> tuple[Array, np.ndarray]:
         return values, np.isinf(values)
     except (ValueError, TypeError):
         labels = parse_text(column)
-    text = pd.Series(labels.categories, dtype=str).str.replace("−", "-")
+    text = pd.Series(labels.categories, dtype=str).str.normalize("NFKC").str.replace("−", "-")
     commas = text[text.str.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?")]
     # A comma is a decimal mark unless the column also uses points, or all could be thousands.
     thousands = commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all()

@@ -83,13 +83,13 @@ def _refuse_copies(whole: Waveforms, sources: Sequence[tuple[int, str]]) -> None
         earlier = first.setdefault((subject, hash(values.tobytes())), i)
         if sources[earlier] != sources[i] and np.ptp(values) > 0:
             raise InputError(
-                f"{sources[i][1]}: the trace of {describe(whole.traces.iloc[i])} is a duplicate of one "
-                f"in {sources[earlier][1]}. Remove one of the files."
+                f"{sources[i][1]}: the trace of {describe(whole.traces.iloc[i])} is a duplicate "
+                f"of one in {sources[earlier][1]}. Remove one of the files."
             )
 
 
 def _of_one_type(traces: pd.DataFrame) -> pd.DataFrame:
-    """Files may spell a label differently, and one may give as text what another gives as numbers."""
+    """Files may spell a label differently, or give it as text in one and numbers in another."""
     text = traces.select_dtypes(exclude="number").drop(
         columns=["tested", "background"], errors="ignore"
     )

@@ -75,7 +75,8 @@ def _read(sheet: Sheet, tables: dict[str, pd.DataFrame], units: Units) -> Wavefo
         "subject": _subject(sheet, tables, header),
         "age_years": age_years(header.get("dob", ""), header.get("date_performed", "")),
     }
-    rows, times, amplitudes, time_column = [], [], [], {}
+    rows, times, amplitudes = [], [], []
+    time_column: dict[float, float] = {}
     for entry in data.iloc[:, :5][data.iloc[:, 0].str.strip() != ""].to_numpy():
         step, first, channel, _, column = map(number_in, entry)
         # The first Column is the time column only in a step's first row.

@@ -63,21 +63,12 @@ def numbered_repeats(traces: pd.DataFrame) -> pd.DataFrame:
 def age_years(born: str, tested: str) -> float:
     """Age to a tenth of a year; NaN if a date is unset, or it matters which is day and month."""
     # A date such as 15/06 settles the order for both.
-    firsts = [
-        int(found[1]) for text in (born, tested) if (found := re.match(r"\s*(\d\d?)\D", text))
-    ]
-    seconds = [
-        int(found[1])
-        for text in (born, tested)
-        if (found := re.match(r"\s*\d\d?\D(\d\d?)\D", text))
-    ]
-    orders = (
-        [True]
-        if max(firsts, default=0) > 12
-        else [False]
-        if max(seconds, default=0) > 12
-        else [False, True]
-    )
+    starts = re.findall(r"^\s*(\d\d?)\D(\d\d?)\D", f"{born}\n{tested}", re.MULTILINE)
+    orders = [False, True]
+    if any(int(first) > 12 for first, _ in starts):
+        orders = [True]
+    elif any(int(second) > 12 for _, second in starts):
+        orders = [False]
     ages = set()
     for day_first in orders:
         birth, test = (date_of(text, day_first=day_first) for text in (born, tested))

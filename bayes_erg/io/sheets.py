@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from bayes_erg.errors import InputError
 from bayes_erg.io.cells import key_of, parse_numbers
@@ -183,12 +183,12 @@ def _sheet(name: str, cells: pd.DataFrame, first_row: int = 1) -> Sheet:
 
 
 def _text_file(path: Path, content: bytes) -> TextFile:
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    text = "" if match is None else str(match)
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding
     lines = [
         line for line in re.split("[\r\n]", text[:2_000_000], maxsplit=600)[:600] if line.strip()
     ]
-    if match is None or not lines or "\0" in text:
+    if not encoding or not lines or "\0" in text:
         raise InputError(f"{path} is empty, or is neither text nor a workbook. Save it as CSV.")
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
     # Commas come last, since they also serve as decimal marks.
@@ -202,4 +202,4 @@ def _text_file(path: Path, content: bytes) -> TextFile:
         raise InputError(f"{path} is not a regular table: {error}.") from error
     if before and last < before[0] and re.search(r"[\d.,;\t-]\Z", text[-1]) and len(lines) > 10:
         raise InputError(f"{path} is truncated: its last row stops short. Export or copy it again.")
-    return TextFile(path, match.encoding, separator, width)
+    return TextFile(path, encoding, separator, width)

@@ -20,11 +20,13 @@ STIMULUS = re.compile(
 )
 UNIT_SUFFIX = re.compile(r"\s*[(\[][µμunm]?V[)\]]$|(^|[\s_]+)[µμunm]V$|(^|_)V$", re.I)
 EYE_SUFFIX = re.compile(r"(.+?)[\s_-]+(od|os|re|le|r|l|right|left)([\s_]eye)?$", re.I)
-TIME_IN_HEADING = re.compile(r"(?:t|time)?[_ ]?([-−]?\d[\d.,]*(?:e-?\d+)?)[_ ]?(ms|s)?", re.I)
+TIME_IN_HEADING = re.compile(r"(?:t|time)?[_ ]?([-−]?\d[\d.,]*(?:e[-+]?\d+)?)[_ ]?(ms|s)?", re.I)
+SUMMARY = re.compile(r"(grand_|group_)?(mean|average|avg|median|total|sum|sd|stdev|std|sem)")
+UNTITLED = re.compile(r"(sheet|tabelle|feuil|hoja|data)_?\d*|")
 
 
 def is_time_axis(values: Array) -> bool:
-    """Whether numbers mostly rise in equal steps. A damaged axis still counts, and is refused later."""
+    """Whether numbers mostly rise in equal steps. A damaged axis counts, to be refused later."""
     steps = np.diff(values[np.isfinite(values)])
     if len(steps) < 8:
         return False
@@ -43,19 +45,18 @@ def read_columns(sheet: Sheet, units: Units, fallback_subject: str) -> Waveforms
     time_columns = [c for c in sorted(numbers) if is_time_axis(numbers[c])]
     if not time_columns:
         return None
-    start = max(_first_sample(top[c], numbers[c]) for c in time_columns)
+    start = max(_first_sample(sheet, c, numbers[c]) for c in time_columns)
     head, body = cells.iloc[:start].map(str.strip), replace(sheet, cells=cells.iloc[start:])
+    body = _without_summary_rows(body, time_columns[0])
     lone = (head != "").sum(axis=1) == 1
     titles = head[lone & (head.iloc[:, 0] != "")]
     units = units.or_stated_in(" ".join(titles.iloc[:, 0]))
 
-    headings, times, amplitudes = {}, [], []
-    for column, following in zip(
-        time_columns, [*time_columns[1:], cells.shape[1] + 1], strict=True
-    ):
+    headings, times, amplitudes, empty = {}, [], [], []
+    for column, beside in _columns_beside(body, time_columns).items():
         time_ms = body.numbers(column) * units.to_ms(_heading(head[column], TO_MS), sheet)
-        beside = list(range(column + 1, following))
         traces = dict(zip(beside, body.numbers(beside).T, strict=True))
+        empty += [" ".join(head[c]).strip() for c in traces if np.isnan(traces[c]).all()]
         traces = {c: values for c, values in traces.items() if np.isfinite(values).any()}
         for c, values in traces.items():
             if (untimed := np.isfinite(values) & np.isnan(time_ms)).any():
@@ -72,15 +73,60 @@ def read_columns(sheet: Sheet, units: Units, fallback_subject: str) -> Waveforms
     if not headings:
         return None
     rows = pd.DataFrame(headings).drop(titles.index)
-    labels = _labels(sheet, rows, head.iloc[:, 0], fallback_subject)
-    return Waveforms(numbered_repeats(labels), tuple(times), tuple(amplitudes))
+    labels = _labels(sheet, rows, head[time_columns[0]], fallback_subject)
+    named = [name for name in empty if name]
+    notes = (f"In {sheet.name}, these columns are empty: {listing(named)}.",) if named else ()
+    waveforms = Waveforms(numbered_repeats(labels), tuple(times), tuple(amplitudes), notes)
+    return _without_summaries(sheet, waveforms)
 
 
-def _first_sample(top: pd.Series, numbers: Array) -> int:
+def _first_sample(sheet: Sheet, column: int, numbers: Array) -> int:
     """The position of the first number under a time column's heading."""
-    headings = [i for i, cell in enumerate(top) if TIME_HEADING.fullmatch(key_of(cell))]
+    top = sheet.cells.head(HEADER_SEARCH_ROWS)
+    headings = [i for i, cell in enumerate(top[column]) if TIME_HEADING.fullmatch(key_of(cell))]
     below = headings[-1] + 1 if headings else 0
-    return below + int(np.append(np.isfinite(numbers[below:]), True).argmax())
+    first = below + int(np.append(np.isfinite(numbers[below:]), True).argmax())
+    for number, row in top.iloc[below:first].iterrows() if headings else ():
+        name, others = key_of(row[column]), row.drop(column)
+        is_label = ALIASES.get(name, name) in LABELS or name.startswith("age")
+        if not is_label and others[others != ""].map(number_in).notna().mean() > 0.5:
+            raise sheet.error(f"the time {row[column]!r} is not a number. Fill it in.", number)
+    return first
+
+
+def _columns_beside(body: Sheet, time_columns: list[int]) -> dict[int, list[int]]:
+    """The columns of traces that each time column serves. Columns of remarks are not traces."""
+    top, width = body.cells.head(HEADER_SEARCH_ROWS), body.cells.shape[1]
+    parsed = {c: parse_numbers(top[c]) for c in top if c not in time_columns}
+    remarks = {c for c, (values, words) in parsed.items() if words.any() and np.isnan(values).all()}
+    before = [c for c in range(1, time_columns[0]) if np.isfinite(parsed[c][0]).any()]
+    before = [c for c in before if not is_time_axis(parsed[c][0])]  # such as a sample's number
+    if before and len(time_columns) > 1:
+        raise body.error(f"column {before[0]} has no time column on its left. Move one there.")
+    ends = [*time_columns[1:], width + 1]
+    return {
+        column: before + [c for c in range(column + 1, end) if c not in remarks]
+        for column, end in zip(time_columns, ends, strict=True)
+    }
+
+
+def _without_summary_rows(body: Sheet, time_column: int) -> Sheet:
+    last = body.cells[time_column].tail(5)
+    return replace(body, cells=body.cells.drop(last.index[_is_summary(last)]))
+
+
+def _is_summary(names: pd.Series) -> np.ndarray:
+    return np.array([bool(SUMMARY.fullmatch(key_of(name))) for name in names], dtype=bool)
+
+
+def _without_summaries(sheet: Sheet, waveforms: Waveforms) -> Waveforms:
+    """A lab's own mean or SD, beside its subjects, is not one more subject."""
+    names = waveforms.traces["subject"]
+    summary = _is_summary(names)
+    if summary.all() or not summary.any():
+        return waveforms
+    note = f"In {sheet.name}, {listing(names[summary].unique())} was left out as a summary."
+    return replace(waveforms.select(~summary), notes=(*waveforms.notes, note))
 
 
 def _heading(cells: pd.Series, known: dict[str, float]) -> str:
@@ -93,59 +139,53 @@ def _labels(
 ) -> pd.DataFrame:
     """What the heading rows say about each trace: by the row's name, or else by what it holds."""
     found: dict[str, pd.Series] = {}
-    unnamed = []
+    unnamed: list[pd.Series] = []
     for number, row in rows.iterrows():
         row = row.str.replace(UNIT_SUFFIX, "", regex=True)
         name = key_of(row_names[number])
         name = ALIASES.get(name, name)
         if row.map(key_of).isin(["", "amplitude", "voltage", "value"]).all():
             continue
-        row = (
-            row.replace("", np.nan).ffill().fillna("") if name in ("", *LABELS) else row
-        )  # merged cells
+        if name in ("", *LABELS):  # merged cells
+            row = row.replace("", np.nan).ffill().fillna("")
         if name and not TIME_HEADING.fullmatch(name) and (name in LABELS or "subject" in found):
             found[name] = row
         elif row.map(key_of).isin(EYES).all():
             found["eye"] = row
         elif row.map(STIMULUS.search).notna().all():
             found["test"] = row
-        elif (
-            (unnamed or "subject" in found)
-            and row.map(number_in).notna().all()
-            and row.duplicated().any()
-        ):
+        elif (unnamed or "subject" in found) and _is_flash(row):
             found["flash"] = row
         else:
             unnamed.append(row)
     # Of two rows of names, the one with more different names holds the subjects.
     free = [name for name in ("subject", "group") if name not in found]
-    if len(unnamed) > len(free):
+    unnamed.sort(key=lambda row: -row.nunique())
+    if len(unnamed) > len(free) or any(row.str.isdigit().all() for row in unnamed[1:]):
         raise sheet.error(
             "it is not clear what the heading rows hold. Name each in the first column, from "
             f"{listing(LABELS)}."
         )
-    found |= zip(free, sorted(unnamed, key=lambda row: -row.nunique()), strict=False)
+    found |= zip(free, unnamed, strict=False)
     if "subject" not in found and rows.shape[1] > 1 and not found:
         raise sheet.error("the traces have no names. Add a row that gives each one's subject.")
     table = pd.DataFrame(found, index=rows.columns).reindex(columns=list({"subject": None} | found))
     return _with_implied_labels(sheet, table.astype(object).fillna({"subject": fallback_subject}))
 
 
+def _is_flash(row: pd.Series) -> bool:
+    """Whether a row holds numbers that could not be subjects' numbers."""
+    return bool(row.map(number_in).notna().all() and not row.str.fullmatch(r"0*[1-9]\d*").all())
+
+
 def _with_implied_labels(sheet: Sheet, table: pd.DataFrame) -> pd.DataFrame:
     """Take the eye from names such as S01_OD, and the group or the eye from the sheet's name."""
     parts = table["subject"].astype(str).str.extract(EYE_SUFFIX)
-    if "eye" not in table and parts[0].notna().all():
-        table = table.assign(subject=parts[0], eye=parts[1])
-    if not re.fullmatch(
-        r"(sheet|tabelle|feuil|hoja|data)\d*|", key_of(sheet.title).replace("_", "")
-    ):
-        label = (
-            "eye"
-            if key_of(sheet.title) in EYES
-            else "test"
-            if STIMULUS.search(sheet.title)
-            else "group"
-        )
+    if "eye" not in table and (parts[0].notna() | _is_summary(table["subject"])).all():
+        table = table.assign(subject=parts[0].fillna(table["subject"]), eye=parts[1])
+    if not UNTITLED.fullmatch(key_of(sheet.title)):
+        label = "test" if STIMULUS.search(sheet.title) else "group"
+        label = "eye" if key_of(sheet.title) in EYES else label
         table = table if label in table else table.assign(**{label: sheet.title})
     return clean_traces(replace(sheet, cells=table))
 
@@ -171,14 +211,14 @@ def read_rows(sheet: Sheet, units: Units) -> Waveforms | None:
     if body.cells.empty:
         raise sheet.error("the table has a header but no rows.")
     timed = np.isfinite(times)
+    first, last = np.flatnonzero(timed)[[0, -1]]
+    for heading in header.iloc[first:last][~timed[first:last]]:
+        raise sheet.error(f"the heading {heading!r} among the times is not a time.", number)
     units = units.or_stated_in(" ".join(top.loc[: number - 1].to_numpy().ravel()))
-    time_ms = times[timed] * units.to_ms(re.sub(r"[^a-zA-Z]+", "_", header[timed].iloc[0]), sheet)
+    time_ms = times[timed] * units.to_ms(re.sub(r"[^a-zA-Z]+", "_", header.iloc[first]), sheet)
     values = body.numbers(list(body.cells.columns[timed])) * units.to_uv("", sheet)
     labels = with_standard_names(
         replace(body, cells=body.cells.loc[:, ~timed]).named(header[~timed])
     )
-    return Waveforms(
-        numbered_repeats(_with_implied_labels(labels, labels.cells)),
-        (time_ms,) * len(values),
-        tuple(values),
-    )
+    traces = numbered_repeats(_with_implied_labels(labels, labels.cells))
+    return _without_summaries(sheet, Waveforms(traces, (time_ms,) * len(values), tuple(values)))

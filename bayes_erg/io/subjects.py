@@ -29,9 +29,9 @@ def join_subjects(waveforms: Waveforms, source: str | os.PathLike[str] | pd.Data
     unused = table["subject"][~table["subject"].isin(traces["subject"])].unique()
     if (absent := joined.pop("_found") != "both").any():
         spare = f" It has rows with no recording for {listing(unused, 20)}." if len(unused) else ""
+        names = listing(traces["subject"][absent].unique(), 20)
         raise sheet.error(
-            f"there is no row for the recordings of {listing(traces['subject'][absent].unique(), 20)}. "
-            f"Add one, or remove the recordings.{spare}"
+            f"there is no row for the recordings of {names}. Add one, or remove them.{spare}"
         )
     if "group" in traces and "group" in joined:
         ours, theirs = (side["group"].str.casefold() for side in (traces, joined))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_erg.errors import listing
-from bayes_erg.io.cells import parse_text
+from bayes_erg.io.cells import key_of, parse_text
 from bayes_erg.io.labels import clean_traces, with_standard_names
 from bayes_erg.io.sheets import Sheet
 from bayes_erg.io.units import TO_MS, TO_UV, Units
@@ -39,6 +39,10 @@ def read_tidy(sheet: Sheet, units: Units) -> Waveforms:
             "the table needs the columns subject, time_ms and amplitude_uv, but has "
             f"{listing(cells.columns, 15)}."
         )
+    stated = [key_of(cell) for cell in cells[[time, amplitude]].head(1).to_numpy().ravel()]
+    if stated and stated[0] in TO_MS and stated[1] in TO_UV:  # a row of units under the header
+        units, cells = Units(*stated), cells.iloc[1:]
+        sheet = replace(sheet, cells=cells)
     if cells.empty:
         raise sheet.error("the table has a header but no rows.")
     time_ms = sheet.numbers(time) * units.to_ms(time, sheet)
@@ -53,13 +57,8 @@ def read_tidy(sheet: Sheet, units: Units) -> Waveforms:
     step = np.diff(trace)
     if (step < 0).any() or ((step == 0) & (np.diff(time_ms) <= 0)).any():
         order = np.lexsort((time_ms, trace))
-        trace, time_ms, amplitude_uv, rows = (
-            trace[order],
-            time_ms[order],
-            amplitude_uv[order],
-            rows[order],
-        )
-        _refuse_duplicates(sheet, trace, time_ms, rows)
+        trace, time_ms, amplitude_uv = trace[order], time_ms[order], amplitude_uv[order]
+        _refuse_duplicates(sheet, trace, time_ms, rows[order])
     ends = np.flatnonzero(np.diff(trace)) + 1
     notes = [f"Columns that change within a trace were left out: {listing(varying)}."]
     times, amplitudes = np.split(time_ms, ends), np.split(amplitude_uv, ends)

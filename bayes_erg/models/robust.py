@@ -66,7 +66,7 @@ def weighted_fit(problem: Regression, weight: Array) -> WeightedFit:
         residuals = problem.curves - design @ coefficients
         squares = weight * (residuals**2).sum(axis=1)
         variances = [squares[g].mean() + 1e-9 * squares.mean() + 1e-300 for g in problem.groups]
-        precision = weight / np.repeat(variances / np.max(variances), problem.sizes)
+        precision = weight / np.repeat(np.divide(variances, max(variances)), problem.sizes)
     return WeightedFit(weight, operator, (design * operator.T).sum(axis=1), coefficients, residuals)
 
 

@@ -93,11 +93,7 @@ def _cell(value: Any, column: str = "") -> str:
         return f"{value:g}"
     if column.startswith(("rhat", "p_value", "probability", "power", "error_rate")):
         return f"{value:.3f}"
-    digits = (
-        0
-        if column.startswith("ess")
-        else 1
-        if column.endswith(("_ms", "percent", "seconds"))
-        else 2
-    )
+    if column.startswith("ess"):
+        return f"{value:.0f}"
+    digits = 1 if column.endswith(("_ms", "percent", "seconds")) else 2
     return f"{value:.{digits}f}".replace("-", "−")

@@ -22,7 +22,8 @@ def measure_all(
     time_ms: Array, curves: Array, protocol: Protocol, flicker_hz: float | None
 ) -> Measures:
     """Every measure that the protocol has."""
-    windows, measures = protocol.windows_ms, {}
+    windows = protocol.windows_ms
+    measures: Measures = {}
     for name, (amplitude, when) in find_waves(time_ms, curves, protocol).items():
         measures |= {f"{name}_uv": amplitude, f"{name}_ms": when}
     if "op" in windows:
@@ -42,7 +43,7 @@ def measure_all(
 
 
 def responds(time_ms: Array, curves: Array, protocol: Protocol) -> np.ndarray:
-    """Whether a trace swings further after the flash than its noise did before, if that is known."""
+    """Whether a trace swings further after the flash than its noise did before, if known."""
     if "flicker" in protocol.windows_ms:
         return np.ptp(curves, axis=1) > 0
     before = within(time_ms, (-25, 0))
@@ -76,7 +77,7 @@ def oscillatory_potentials(time_ms: Array, curves: Array, window_ms: Window) -> 
     order = np.argsort(when, axis=1)
     when = when[rows, order]
     amplitude = np.where(np.isnan(when), np.nan, rise[rows, tallest][rows, order])
-    measures = {}
+    measures: Measures = {}
     for k in range(OP_COUNT):
         measures |= {f"op{k + 1}_uv": amplitude[:, k], f"op{k + 1}_ms": when[:, k]}
     return measures | {

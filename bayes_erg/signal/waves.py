@@ -23,7 +23,7 @@ class Wave:
 
 @dataclass(frozen=True)
 class Protocol:
-    """A kind of recording: where its components are sought, and its correlation rows of interest."""
+    """A kind of recording: where its components are sought, and its usual correlation rows."""
 
     windows_ms: Mapping[str, Window]
     rows_ms: tuple[float, ...] = (11.9, 29.6, 71.7, 125.0)
@@ -90,7 +90,7 @@ def find_waves(time_ms: Array, curves: Array, protocol: Protocol) -> dict[str, t
     """Each wave's amplitude and time in each curve, a row each; NaN where it has no such wave."""
     time_ms, rows = np.broadcast_to(time_ms, curves.shape), np.arange(len(curves))
     found: dict[str, tuple[Array, Array]] = {}
-    levels = {}
+    levels: dict[str, Array] = {}
     for wave in (wave for wave in WAVES if wave.name in protocol.windows_ms):
         allowed = within(time_ms, protocol.windows_ms[wave.name])
         if wave.after:

@@ -95,6 +95,38 @@ def test_subjects_numbered_across_a_wide_sheet_are_not_times(tmp_path):
     assert_holds(read_waveforms(tmp_path / "study.csv"), study, 12)
 
 
+def test_summaries_and_remarks_are_not_traces(tmp_path):
+    study = small_study()
+    header, *body = LAYOUTS["wide"](study)
+    rows = [[*header, "Mean (µV)", "Remark"], *([*row, np.mean(row[1:])] for row in body)]
+    rows[5].append("blink")
+    (tmp_path / "study.csv").write_text(grid_text([*rows, ["Total", 1, 2, 3, 4]]))
+    assert "'Mean' was left out" in read_waveforms(tmp_path / "study.csv").notes[0]
+    assert_holds(read_waveforms(tmp_path / "study.csv"), study)
+
+
+def test_the_time_column_may_come_last(tmp_path):
+    rows = [[*row[1:], row[0]] for row in LAYOUTS["wide"](small_study())]
+    (tmp_path / "study.csv").write_text(grid_text(rows))
+    assert_holds(read_waveforms(tmp_path / "study.csv"), small_study())
+
+
+@pytest.mark.parametrize("cell", ["", "#REF!"])
+def test_a_sample_with_no_time_is_not_a_heading(tmp_path, cell):
+    rows = LAYOUTS["wide"](small_study())
+    rows[1][0] = cell
+    (tmp_path / "study.csv").write_text(grid_text(rows))
+    with pytest.raises(InputError, match="row 2: the time"):
+        read_waveforms(tmp_path / "study.csv")
+
+
+def test_a_row_of_units_under_the_header(tmp_path):
+    header, *body = LAYOUTS["long"](small_study())
+    rows = [[*header[:-2], "time", "amplitude"], ["", "", "", "ms", "µV"], *body]
+    (tmp_path / "study.csv").write_text(grid_text(rows))
+    assert_holds(read_waveforms(tmp_path / "study.csv"), small_study())
+
+
 def test_units_are_asked_for(tmp_path):
     study = small_study()
     rows = [["time", "A", "B"], *zip(study.time_ms[0], *study.amplitude_uv[:2], strict=True)]
