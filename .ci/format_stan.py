@@ -13,7 +13,7 @@ with Job() as job:
     stanc = find_toolchain(job).cmdstan / "bin" / "stanc"
 command = [stanc, "--auto-format", "--max-line-length=100", f"--include-paths={ROOT}/stan_models"]
 unformatted = []
-for path in sorted([*ROOT.glob("stan_models/**/*.stan*"), *ROOT.glob("tests/**/*.stan")]):
+for path in sorted([*ROOT.glob("stan_models/**/*.stan*"), *ROOT.glob("[bt]*/**/*.stan")]):
     formatted = subprocess.run([*command, path], check=True, stdout=subprocess.PIPE).stdout
     if formatted != path.read_bytes():
         unformatted.append(str(path.relative_to(ROOT)))

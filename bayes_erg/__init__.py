@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from bayes_erg.results import Result as Result
     from bayes_erg.results import load as load
     from bayes_erg.signal.baseline import correct as correct
+    from bayes_erg.subgroups.experts import fit_experts as fit_experts
+    from bayes_erg.subgroups.prediction import predict_visits as predict_visits
+    from bayes_erg.subgroups.simulate import simulate_perfusion as simulate_perfusion
     from bayes_erg.waveforms import Waveforms as Waveforms
 
 __version__ = "0.1.0"
@@ -38,11 +41,14 @@ _HOMES = {
     "bump": "erg.planning",
     "compare": "erg.comparison",
     "correct": "signal.baseline",
+    "fit_experts": "subgroups.experts",
     "flash_series": "erg.series",
     "load": "results",
     "measure": "erg.measures",
     "plan_study": "erg.planning",
+    "predict_visits": "subgroups.prediction",
     "read_waveforms": "io.sources",
+    "simulate_perfusion": "subgroups.simulate",
     "simulate_study": "erg.simulate",
     "write_report": "report.render",
 }

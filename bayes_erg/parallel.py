@@ -1,4 +1,7 @@
-"""Independent work spread over the cores, with a progress bar and a clean stop."""
+"""Independent work spread over the cores, with a progress bar and a clean stop.
+
+All of it goes through joblib, so `joblib.parallel_config(backend="dask")` sends it to a cluster.
+"""
 
 import os
 import secrets
@@ -7,10 +10,10 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from numbers import Integral
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
@@ -38,14 +41,13 @@ class Job:
         self.slots = threading.Semaphore(self.cores)
         self._progress = progress
         self._bar: tqdm[Any] | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
+        self._running = 0
         self._processes: set[subprocess.Popen[str]] = set()
         self._stopped = False
         self._cleanup = ExitStack()
 
     def __enter__(self) -> "Job":
-        self._scratch = TemporaryDirectory(prefix="bayes-erg-", ignore_cleanup_errors=True)
-        self.scratch = Path(self._scratch.name)
         # The matrices are small and the cores are taken: BLAS threads would only contend.
         self._cleanup.enter_context(threadpool_limits(1))
         return self
@@ -55,16 +57,41 @@ class Job:
             self._stopped = True
             for process in self._processes:
                 _kill(process)
-        # Workers write to the scratch folder while they hold a slot.
-        for _slot in range(self.cores):
-            self._cleanup.enter_context(self.slots)
-        self._scratch.cleanup()
+            self._lock.wait_for(lambda: not self._running)
         self._cleanup.close()
 
-    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Apply a function to each item. Threads suffice: the work is in Stan or in BLAS."""
-        run = Parallel(n_jobs=self.cores, prefer="threads", batch_size=1)
-        return run(delayed(function)(item) for item in items)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """In another process a job is a new one, which does its share of the work in turn."""
+        return partial(Job, cores=1), ()
+
+    def map[T, R](
+        self, function: Callable[[T], R], items: Iterable[T], *, work: float = 0, gil: bool = False
+    ) -> list[R]:
+        """Apply a function to each item, counting `work` as each is done.
+
+        Threads suffice for work that is in Stan or in NumPy's loops. If it holds Python's lock,
+        and is long enough to repay starting processes, say so with `gil`.
+        """
+        prefer = "processes" if gil else "threads"
+        run = Parallel(n_jobs=self.cores, prefer=prefer, batch_size=1, return_as="generator")
+        results = []
+        with closing(run(delayed(self._run)(function, item) for item in items)) as finished:
+            for result in finished:
+                results.append(result)
+                self.advance(work)
+        return results
+
+    def _run[T, R](self, function: Callable[[T], R], item: T) -> R:
+        with self._lock:
+            if self._stopped:
+                raise Stopped
+            self._running += 1
+        try:
+            return function(item)
+        finally:
+            with self._lock:
+                self._running -= 1
+                self._lock.notify_all()
 
     @contextmanager
     def process(self, command: Sequence[str | Path]) -> Iterator[subprocess.Popen[str]]:

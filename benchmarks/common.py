@@ -9,6 +9,7 @@ from bayes_erg import Cohort, simulate_study
 from bayes_erg.signal.gam import resample
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+PEERS = Path(__file__).with_name("peers")
 PAPER_GRID_MS = np.linspace(-50.24, 169.34, 100)
 
 

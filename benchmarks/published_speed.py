@@ -1,7 +1,7 @@
 """The collapsed program against the literal one, each on one core. Takes about 20 minutes."""
 
 import numpy as np
-from cmdstanpy import write_stan_json
+from stanio.json import dump_stan_json
 
 from bayes_erg import Priors
 from bayes_erg.models.published import data_scale, fit_published
@@ -22,10 +22,9 @@ def main():
         unit = data_scale(curves)
         data = {"n": 25, "p": 100, "Y": curves, "df": 3, "eta": priors.eta}
         data |= {"s": priors.sd_scale * unit, "tau": priors.mean_scale * unit}
-        write_stan_json(str(job.scratch / "data.json"), data)
         warmup = Warmup(500, adapt_metric=True, init_radius=0.5)
         (theirs, _), seconds = timed(
-            run_chain, literal, job.scratch / "data.json", warmup, 500, 1, job, 0
+            run_chain, literal, dump_stan_json(data), warmup, 500, 1, job, 0
         )
 
     our_ess, ess = convergence([ours.mu])[1], convergence([theirs["mu"][None]])[1]

@@ -1,8 +1,11 @@
-"""Write the simulated study in this folder."""
+"""Write the simulated studies in this folder."""
 
 from pathlib import Path
 
-from bayes_erg import simulate_study
+from bayes_erg import simulate_perfusion, simulate_study
+
+HERE = Path(__file__).parent
 
 table = simulate_study(seed=1).to_frame().round({"time_ms": 3, "amplitude_uv": 3})
-table.to_csv(Path(__file__).with_name("simulated_study.csv"), index=False)
+table.to_csv(HERE / "simulated_study.csv", index=False)
+simulate_perfusion(seed=1).round(3).to_csv(HERE / "simulated_perfusion.csv", index=False)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from bayes_erg import __version__
-from bayes_erg.cli import comparison, traces
+from bayes_erg.cli import comparison, subgroups, traces
 from bayes_erg.errors import BayesErgError, InputError
 
 
@@ -18,8 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    comparison.add_commands(commands)
-    traces.add_commands(commands)
+    for module in (comparison, traces, subgroups):
+        module.add_commands(commands)
     options = vars(parser.parse_args(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an ASCII terminal has no µ

@@ -10,7 +10,7 @@ import pandas as pd
 from bayes_erg.erg.design import Design
 from bayes_erg.erg.grids import Block
 from bayes_erg.erg.panels import Panel
-from bayes_erg.erg.tables import stacked
+from bayes_erg.summaries import stacked
 from bayes_erg.waveforms import LABELS, Array, rows_with
 
 DOWN_WEIGHTED = 0.5  # of the median subject's weight

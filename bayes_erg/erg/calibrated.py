@@ -12,7 +12,6 @@ from bayes_erg.erg.panels import Panel
 from bayes_erg.errors import ConvergenceError, located
 from bayes_erg.models.band import Question, half_widths
 from bayes_erg.models.calibrated import (
-    PROGRAM,
     CalibratedFit,
     fit_calibrated,
     plan_for,
@@ -20,7 +19,7 @@ from bayes_erg.models.calibrated import (
 from bayes_erg.models.priors import Priors
 from bayes_erg.models.robust import Mode, WeightedFit
 from bayes_erg.parallel import Job
-from bayes_erg.stan.build import executable
+from bayes_erg.stan.sampling import sampling
 from bayes_erg.waveforms import describe
 
 MATRIX_TIMES = 110  # matrices over time are reported on at most this many
@@ -36,12 +35,11 @@ def estimate_calibrated(
     job: Job,
 ) -> Estimates:
     """Fit every panel; and fit them again under each variant, to see what changes."""
-    executable(PROGRAM, job)
     everything = [*panels, *(p for others, _ in variants.values() for p in others if p.contrasts)]
     main, bootstrap, summaries, *streams = rng.spawn(3 + len(variants))
     # One set of flips serves every variant, so that chance does not set them apart.
     flips = int(bootstrap.integers(2**63))
-    with job.stage("Sampling", sum(plan_for(panel.problem).work for panel in everything)):
+    with sampling([plan_for(panel.problem) for panel in everything], job):
         fits = fit_panels(panels, priors, main, job)
         contrasts = find_contrasts(panels, fits, np.random.default_rng(flips))
         rows = [_sensitivity("as reported", contrasts, contrasts)]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bayes_erg.erg.panels import Panel
-from bayes_erg.erg.tables import stacked
 from bayes_erg.models.robust import Regression, weighted_fit
+from bayes_erg.summaries import stacked
 from bayes_erg.waveforms import Array
 
 PERMUTATIONS = 999

@@ -153,7 +153,8 @@ def _by_visit(
 def _change(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     before, after = before.align(after, join="inner", axis=0)
     change = (before + after) / 2
-    change[RESPONSES] = after[RESPONSES] - before[RESPONSES]
+    responses = change[RESPONSES].columns
+    change[responses] = after[responses] - before[responses]
     change["count"] = before["count"] + after["count"]
     return change
 

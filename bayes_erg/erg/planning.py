@@ -12,13 +12,13 @@ from bayes_erg.erg.design import make_design
 from bayes_erg.erg.grids import make_blocks
 from bayes_erg.erg.panels import FEWEST_SUBJECTS, Panel, make_panels
 from bayes_erg.erg.settings import Settings
-from bayes_erg.erg.tables import stacked
 from bayes_erg.errors import InputError
 from bayes_erg.io.sources import Source, as_waveforms
 from bayes_erg.models.band import Question, half_widths
 from bayes_erg.models.robust import Regression, deviations, find_mode
 from bayes_erg.parallel import Job, seed_or_new
 from bayes_erg.results import Result, provenance, records
+from bayes_erg.summaries import stacked
 from bayes_erg.waveforms import Array, Waveforms
 
 SIZES = (8, 12, 18, 27, 40, 60)

@@ -14,7 +14,6 @@ from bayes_erg.erg.estimates import (
 )
 from bayes_erg.erg.panels import Panel
 from bayes_erg.errors import located
-from bayes_erg.models.matrices import INTERVAL
 from bayes_erg.models.priors import Priors
 from bayes_erg.models.published import (
     PublishedFit,
@@ -25,8 +24,8 @@ from bayes_erg.models.published import (
 )
 from bayes_erg.models.robust import deviations
 from bayes_erg.parallel import Job
-from bayes_erg.stan.build import executable
-from bayes_erg.stan.sampling import thinned_alike
+from bayes_erg.stan.sampling import sampling, thinned_alike
+from bayes_erg.summaries import INTERVAL
 from bayes_erg.waveforms import Array, describe
 
 
@@ -41,15 +40,13 @@ def estimate_published(
     for place, values in zip(labels, curves, strict=True):
         with located(describe(place)):
             check_proper(values)
-    for program in {plan.program for plan in plans}:
-        executable(program, job)
     streams = rng.spawn(len(cells))
 
     def fit(i: int) -> PublishedFit:
         with located(describe(labels[i])):
             return fit_published(curves[i], priors, streams[i], job)
 
-    with job.stage("Sampling", sum(plan.work for plan in plans)):
+    with sampling(plans, job):
         fits = job.map(fit, range(len(cells)))
     with job.stage("Shuffling the groups", len(panels)):
         tasks = zip(panels, rng.spawn(len(panels)), strict=True)

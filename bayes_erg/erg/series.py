@@ -12,15 +12,14 @@ import xarray as xr
 from bayes_erg.erg.design import Design, make_design
 from bayes_erg.erg.measures import Windows, comparable_measures
 from bayes_erg.erg.settings import Settings
-from bayes_erg.erg.tables import stacked
 from bayes_erg.errors import InputError, check_choice, listing
 from bayes_erg.io.sources import Source, as_waveforms
-from bayes_erg.models.flash_series import FEWEST_FLASHES, PROGRAM, fit_series, plan_for
-from bayes_erg.models.matrices import INTERVAL
+from bayes_erg.models.flash_series import FEWEST_FLASHES, fit_series, plan_for
 from bayes_erg.parallel import Job, seed_or_new
 from bayes_erg.results import Result, provenance, records
 from bayes_erg.signal.waves import protocol_of
-from bayes_erg.stan.build import executable
+from bayes_erg.stan.sampling import sampling
+from bayes_erg.summaries import interval, stacked
 from bayes_erg.waveforms import Array, Waveforms, describe, split_by
 
 FEWEST_SUBJECTS = 3
@@ -69,12 +68,9 @@ def flash_series(
 
     flash, amplitude_uv = table.columns.to_numpy(float), table.to_numpy()
     group = pd.Index(design.groups).get_indexer(table.index.get_level_values("group"))
-    with Job(cores=cores, progress=progress) as job:
-        executable(PROGRAM, job)
-        with job.stage("Sampling", plan_for(amplitude_uv).work):
-            draws, diagnostics = fit_series(
-                curve, flash, amplitude_uv, group, np.random.default_rng(seed), job
-            )
+    rng = np.random.default_rng(seed)
+    with Job(cores=cores, progress=progress) as job, sampling([plan_for(amplitude_uv)], job):
+        draws, diagnostics = fit_series(curve, flash, amplitude_uv, group, rng, job)
 
     fine = np.linspace(flash.min(), flash.max(), draws["curve_uv"].shape[-1])
     tables = _tables(draws, design.groups, fine)
@@ -143,11 +139,6 @@ def _by_subject(traces: pd.DataFrame, design: Design, curve: str) -> pd.DataFram
     return table
 
 
-def _interval(draws: Array) -> dict[str, Any]:
-    lower, upper = np.quantile(draws, INTERVAL, axis=(0, 1))
-    return {"median": np.median(draws, axis=(0, 1)), "lower": lower, "upper": upper}
-
-
 def _tables(
     draws: dict[str, Array], groups: Sequence[str], flash: Array
 ) -> dict[str, pd.DataFrame]:
@@ -156,18 +147,18 @@ def _tables(
     pairs = [
         (
             {"contrast": f"{groups[b]} - {groups[a]}"},
-            {"parameter": names, **_interval(values[:, :, b] - values[:, :, a])},
+            {"parameter": names, **interval(values[:, :, b] - values[:, :, a])},
         )
         for a, b in combinations(range(len(groups)), 2)
     ]
     return {
         "parameters": stacked(
-            ({"group": group}, {"parameter": names, **_interval(values[:, :, g])})
+            ({"group": group}, {"parameter": names, **interval(values[:, :, g])})
             for g, group in enumerate(groups)
         ),
         **({"contrasts": stacked(pairs)} if pairs else {}),
         "curves": stacked(
-            ({"group": group}, {"flash": flash, **_interval(draws["curve_uv"][:, :, g])})
+            ({"group": group}, {"flash": flash, **interval(draws["curve_uv"][:, :, g])})
             for g, group in enumerate(groups)
         ),
     }

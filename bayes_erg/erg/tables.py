@@ -1,6 +1,5 @@
 """The tables of a comparison, from either model's estimates."""
 
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,10 +9,11 @@ import pandas as pd
 from bayes_erg.erg.estimates import ContrastEstimate, Estimates, GroupEstimate
 from bayes_erg.erg.measures import protocol_for
 from bayes_erg.erg.settings import Settings
-from bayes_erg.models.matrices import INTERVAL, ranked_eigenvalues
+from bayes_erg.models.matrices import ranked_eigenvalues
 from bayes_erg.signal.waves import Protocol, find_waves
 from bayes_erg.stan.sampling import convergence
-from bayes_erg.waveforms import PANEL, Array, Labels
+from bayes_erg.summaries import INTERVAL, stacked
+from bayes_erg.waveforms import Array
 
 MEASURABLE = 0.9  # a wave is reported if this share of the draws has it
 
@@ -33,17 +33,6 @@ def estimate_tables(estimates: Estimates, settings: Settings) -> dict[str, pd.Da
         "diagnostics": stacked((place, [asdict(d)]) for place, d in estimates.diagnostics),
         **estimates.tables,
     }
-
-
-def stacked(
-    parts: Iterable[tuple[Labels, Mapping[str, Any] | Sequence[Any] | pd.DataFrame]],
-) -> pd.DataFrame:
-    """One table from parts, each led by its labels."""
-    table = pd.concat(
-        [pd.DataFrame(part).assign(**labels) for labels, part in parts], ignore_index=True
-    )
-    first = [name for name in ("subject", "contrast", "group", *PANEL) if name in table]
-    return pd.DataFrame({name: table[name] for name in (*first, *table.columns)})
 
 
 def _protocol(group: GroupEstimate, settings: Settings) -> Protocol:

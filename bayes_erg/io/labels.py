@@ -25,6 +25,7 @@ EYES = {
     "": "",
 }
 SEXES = {"m": "male", "male": "male", "f": "female", "female": "female"}
+SUMMARY = re.compile(r"(grand_|group_)?(mean|average|avg|median|total|sum|sd|stdev|std|sem)")
 BIRTH = re.compile(r"(^|_)(dob|d_o_b|born|birth$|birth_?(date|day|year))|of_?birth")
 DATE = re.compile(r"\b\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{1,2}[- ][A-Za-z]{3,9}[- ,]+\d{2,4}\b")
 
@@ -50,6 +51,11 @@ def clean_traces(sheet: Sheet) -> pd.DataFrame:
             columns[name] = _covariate(text, is_sex=name in ("sex", "gender"))
     filled = {name: column for name, column in columns.items() if column.notna().any()}
     return pd.DataFrame(filled, index=range(len(sheet.cells)))
+
+
+def is_summary(names: pd.Series) -> np.ndarray:
+    """Which names are of a spreadsheet's own totals or averages."""
+    return np.array([bool(SUMMARY.fullmatch(key_of(name))) for name in names], dtype=bool)
 
 
 def numbered_repeats(traces: pd.DataFrame) -> pd.DataFrame:

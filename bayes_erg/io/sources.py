@@ -17,11 +17,11 @@ from bayes_erg.io.saving import REPLACED, SUMMARY
 from bayes_erg.io.sheets import HEADER_SEARCH_ROWS, Sheet, TextFile, open_file, sheet_of_frame
 from bayes_erg.io.spreadsheets import read_columns, read_rows
 from bayes_erg.io.subjects import join_subjects
+from bayes_erg.io.tables import Source
 from bayes_erg.io.tidy import AMPLITUDES, TIMES, is_tidy_header, read_tidy
 from bayes_erg.io.units import Units
 from bayes_erg.waveforms import Waveforms
 
-type Source = str | os.PathLike[str] | pd.DataFrame
 type Parts = Iterator[tuple[str, Waveforms | None]]
 
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc", ".xls", ".xlsx", ".xlsm", ".esp")

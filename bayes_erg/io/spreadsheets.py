@@ -9,7 +9,14 @@ import pandas as pd
 
 from bayes_erg.errors import listing
 from bayes_erg.io.cells import key_of, number_in, parse_numbers
-from bayes_erg.io.labels import ALIASES, EYES, clean_traces, numbered_repeats, with_standard_names
+from bayes_erg.io.labels import (
+    ALIASES,
+    EYES,
+    clean_traces,
+    is_summary,
+    numbered_repeats,
+    with_standard_names,
+)
 from bayes_erg.io.sheets import HEADER_SEARCH_ROWS, Sheet
 from bayes_erg.io.units import TO_MS, TO_UV, Units, unit_in
 from bayes_erg.waveforms import LABELS, Array, Waveforms
@@ -21,7 +28,6 @@ STIMULUS = re.compile(
 UNIT_SUFFIX = re.compile(r"\s*[(\[][µμunm]?V[)\]]$|(^|[\s_]+)[µμunm]V$|(^|_)V$", re.I)
 EYE_SUFFIX = re.compile(r"(.+?)[\s_-]+(od|os|re|le|r|l|right|left)([\s_]eye)?$", re.I)
 TIME_IN_HEADING = re.compile(r"(?:t|time)?[_ ]?([-−]?\d[\d.,]*(?:e[-+]?\d+)?)[_ ]?(ms|s)?", re.I)
-SUMMARY = re.compile(r"(grand_|group_)?(mean|average|avg|median|total|sum|sd|stdev|std|sem)")
 UNTITLED = re.compile(r"(sheet|tabelle|feuil|hoja|data)_?\d*|")
 
 
@@ -112,17 +118,13 @@ def _columns_beside(body: Sheet, time_columns: list[int]) -> dict[int, list[int]
 
 def _without_summary_rows(body: Sheet, time_column: int) -> Sheet:
     last = body.cells[time_column].tail(5)
-    return replace(body, cells=body.cells.drop(last.index[_is_summary(last)]))
-
-
-def _is_summary(names: pd.Series) -> np.ndarray:
-    return np.array([bool(SUMMARY.fullmatch(key_of(name))) for name in names], dtype=bool)
+    return replace(body, cells=body.cells.drop(last.index[is_summary(last)]))
 
 
 def _without_summaries(sheet: Sheet, waveforms: Waveforms) -> Waveforms:
     """A lab's own mean or SD, beside its subjects, is not one more subject."""
     names = waveforms.traces["subject"]
-    summary = _is_summary(names)
+    summary = is_summary(names)
     if summary.all() or not summary.any():
         return waveforms
     note = f"In {sheet.name}, {listing(names[summary].unique())} was left out as a summary."
@@ -181,7 +183,7 @@ def _is_flash(row: pd.Series) -> bool:
 def _with_implied_labels(sheet: Sheet, table: pd.DataFrame) -> pd.DataFrame:
     """Take the eye from names such as S01_OD, and the group or the eye from the sheet's name."""
     parts = table["subject"].astype(str).str.extract(EYE_SUFFIX)
-    if "eye" not in table and (parts[0].notna() | _is_summary(table["subject"])).all():
+    if "eye" not in table and (parts[0].notna() | is_summary(table["subject"])).all():
         table = table.assign(subject=parts[0].fillna(table["subject"]), eye=parts[1])
     if not UNTITLED.fullmatch(key_of(sheet.title)):
         label = "test" if STIMULUS.search(sheet.title) else "group"

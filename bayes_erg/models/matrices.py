@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_erg.summaries import INTERVAL
 from bayes_erg.waveforms import Array
-
-INTERVAL = (0.025, 0.975)
 
 
 @dataclass(frozen=True)

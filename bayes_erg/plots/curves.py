@@ -130,15 +130,9 @@ def predictive_curves(result: Result) -> Figure:
 @styled()
 def chain_traces(result: Result) -> Figure:
     """Each chain's draws of a mean curve, at the time when it is least certain."""
-    cells = _cells(result)
-    figure, grid = style.panel_grid(
-        len(cells), "Draw", "Mean (µV)", columns=min(4, len(cells)), height=1.5
-    )
-    for axes, (labels, _, rows) in zip(grid, cells, strict=True):
+    draws = {}
+    for labels, _, rows in _cells(result):
         time_ms, mu = cell_of(result.draws, "posterior", "mu", labels)
         at = int(np.argmax(rows["upper_uv"] - rows["lower_uv"]))
-        style.many_lines(
-            axes, np.arange(mu.shape[1]), mu[..., at], colors=COLOURS, lw=0.4, alpha=0.6
-        )
-        style.title(axes, f"{describe(labels)}, at {time_ms[at]:.0f} ms")
-    return figure
+        draws[f"{describe(labels)}, at {time_ms[at]:.0f} ms"] = mu[..., at]
+    return style.chain_panels(draws, "Mean (µV)")

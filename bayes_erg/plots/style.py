@@ -3,7 +3,7 @@
 import io
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -89,3 +89,12 @@ def to_svg(figure: Figure) -> bytes:
     with styled():
         figure.savefig(buffer, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
+
+
+def chain_panels(draws: Mapping[str, np.ndarray], ylabel: str = "") -> Figure:
+    """A panel for each named array of draws, shaped (chain, draw), with a colour a chain."""
+    figure, grid = panel_grid(len(draws), "Draw", ylabel, columns=min(4, len(draws)), height=1.5)
+    for axes, (name, values) in zip(grid, draws.items(), strict=True):
+        many_lines(axes, np.arange(values.shape[1]), values, colors=COLOURS, lw=0.4, alpha=0.6)
+        title(axes, name)
+    return figure

@@ -18,6 +18,7 @@ from bayes_erg.waveforms import describe
 type Figures = Mapping[str, Callable[[Result], Any]]
 
 MOST_ROWS = 200
+IN_USERS_UNITS = ("estimate", "se", "lower", "upper", "median", "difference")
 WORDS = {
     "uv": "(µV)",
     "ms": "(ms)",
@@ -26,6 +27,13 @@ WORDS = {
     "sd": "SD",
     "percent": "%",
     "se": "SE",
+    "bic": "BIC",
+    "elpd": "ELPD",
+    "loo": "LOO",
+    "holm": "(Holm)",
+    "deg": "(°)",
+    "cpm": "(cpm)",
+    "hz": "(Hz)",
 }
 
 
@@ -91,9 +99,13 @@ def _cell(value: Any, column: str = "") -> str:
         return str(value)
     if column == "flash":
         return f"{value:g}"
+    if column.startswith("p_value") and value < 0.001:
+        return "< 0.001"
     if column.startswith(("rhat", "p_value", "probability", "power", "error_rate")):
         return f"{value:.3f}"
     if column.startswith("ess"):
         return f"{value:.0f}"
-    digits = 1 if column.endswith(("_ms", "percent", "seconds")) else 2
+    digits = 1 if column.endswith(("_ms", "_deg", "percent", "seconds")) else 2
+    if column in IN_USERS_UNITS and abs(value) < 100:
+        return f"{value:#.3g}".replace("-", "−")
     return f"{value:.{digits}f}".replace("-", "−")

@@ -22,12 +22,16 @@ from bayes_erg.waveforms import Array
 
 @dataclass(frozen=True)
 class Warmup:
-    """How a chain starts. Programs scale their own parameters, so often only the step adapts."""
+    """How a chain starts. Programs scale their own parameters, so often only the step adapts.
+
+    It starts at `position` if there is one, and otherwise within `init_radius` of zero.
+    """
 
     iterations: int
     acceptance: float = 0.8
     adapt_metric: bool = False
     init_radius: float = 1.0
+    position: dict[str, Array] | None = None
 
 
 @dataclass(frozen=True)
@@ -40,17 +44,18 @@ class State:
 
 
 def run_chain(
-    program: Path, data: Path, start: Warmup | State, draws: int, seed: int, job: Job, cost: float
+    program: Path, data: str, start: Warmup | State, draws: int, seed: int, job: Job, cost: float
 ) -> tuple[dict[str, Array], State]:
     """Draws of every variable and sampler statistic by name, and the state to continue from.
 
-    `cost` is the work that each iteration reports to the job.
+    `data` is in Stan's JSON. `cost` is the work that each iteration reports to the job.
     """
-    with TemporaryDirectory(dir=job.scratch, ignore_cleanup_errors=True) as name:
+    with TemporaryDirectory(prefix="bayes-erg-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         output = folder / "draws.csv"
+        (folder / "data.json").write_text(data)
         command = [
-            *(str(program), "random", f"seed={seed}", "data", f"file={data}"),
+            *(str(program), "random", f"seed={seed}", "data", f"file={folder / 'data.json'}"),
             *("output", f"file={output}", "refresh=10"),
             *_arguments(start, draws, folder),
         ]
@@ -79,17 +84,19 @@ def run_chain(
 
 
 def _arguments(start: Warmup | State, draws: int, folder: Path) -> list[str]:
+    init = folder / "init.json"
+    stanio.write_stan_json(str(init), start.position or {})
     if isinstance(start, Warmup):
+        origin = init if start.position else start.init_radius
         metric = "diag_e" if start.adapt_metric else "unit_e"
         return [
-            *(f"init={start.init_radius}", "method=sample", f"num_samples={draws}"),
+            *(f"init={origin}", "method=sample", f"num_samples={draws}"),
             *(f"num_warmup={start.iterations}", "adapt", f"delta={start.acceptance}"),
             *("save_metric=1", "algorithm=hmc", f"metric={metric}", "stepsize=0.1"),
         ]
-    stanio.write_stan_json(str(folder / "init.json"), start.position)
     stanio.write_stan_json(str(folder / "metric.json"), {"inv_metric": start.inverse_metric})
     return [
-        *(f"init={folder / 'init.json'}", "method=sample", f"num_samples={draws}", "num_warmup=0"),
+        *(f"init={init}", "method=sample", f"num_samples={draws}", "num_warmup=0"),
         *("adapt", "engaged=0", "algorithm=hmc", "metric=diag_e"),
         *(f"metric_file={folder / 'metric.json'}", f"stepsize={start.step_size}"),
     ]

@@ -1,15 +1,14 @@
 """Sample until the chains have converged, or refuse."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 from arviz_stats.base import array_stats
-from cmdstanpy import write_stan_json
+from stanio.json import dump_stan_json
 
 from bayes_erg.errors import ConvergenceError
 from bayes_erg.parallel import Job
@@ -66,6 +65,15 @@ class Diagnostics:
     seconds: float
 
 
+@contextmanager
+def sampling(plans: Sequence[Plan], job: Job) -> Iterator[None]:
+    """Compile the plans' programs, and then show one bar for all their work."""
+    for program in dict.fromkeys(plan.program for plan in plans):
+        executable(program, job)
+    with job.stage("Sampling", sum(plan.work for plan in plans)):
+        yield
+
+
 def convergence(variables: Iterable[Array]) -> tuple[float, float]:
     """The largest R-hat and least bulk ESS over arrays shaped (chain, draw, ...)."""
     flat = np.concatenate([v.reshape(*v.shape[:2], -1) for v in variables], axis=2)
@@ -84,16 +92,19 @@ def thinned_alike(variables: Sequence[Array]) -> list[Array]:
 
 
 def sample(
-    plan: Plan, data: Mapping[str, Any], reduce: Reducer, rng: np.random.Generator, job: Job
+    plan: Plan,
+    data: Mapping[str, Any],
+    reduce: Reducer,
+    rng: np.random.Generator,
+    job: Job,
+    inits: Sequence[Draws | None] = (None,) * CHAINS,
 ) -> tuple[Draws, Diagnostics]:
     """Converged draws, shaped (chain, draw, ...), of what `reduce` makes of Stan's variables.
 
     `reduce` sees each run of each chain as it ends, so large variables are never all in memory.
     A fit with divergences, or that more draws do not cure, starts again with smaller steps.
     """
-    program = executable(plan.program, job)
-    data_file = job.scratch / f"{uuid4().hex}.json"
-    write_stan_json(str(data_file), data)
+    text = dump_stan_json(data)
     careful = replace(plan.warmup, iterations=max(300, plan.warmup.iterations), adapt_metric=True)
     warmups = [plan.warmup, *(replace(careful, acceptance=a) for a in RETRY_ACCEPTANCE)]
     began = time.perf_counter()
@@ -101,10 +112,10 @@ def sample(
         attempt = replace(plan, warmup=warmup, cost=plan.cost * 2**retries)
         if retries:
             job.extend(attempt.work)
-        draws, rhat, ess = _attempt(attempt, program, data_file, reduce, rng, job)
+        starts = [replace(warmup, position=position) for position in inits]
+        draws, rhat, ess = _attempt(attempt, starts, text, reduce, rng, job)
         diverging = draws.pop("diverging")
         if rhat <= RHAT_MAX and ess >= plan.ess_min and not diverging.any():
-            data_file.unlink()
             seconds = time.perf_counter() - began
             return draws, Diagnostics(plan.program, rhat, ess, 0, diverging.size, retries, seconds)
     raise ConvergenceError(
@@ -114,13 +125,19 @@ def sample(
 
 
 def _attempt(
-    plan: Plan, program: Path, data: Path, reduce: Reducer, rng: np.random.Generator, job: Job
+    plan: Plan,
+    starts: Sequence[Warmup | State],
+    data: str,
+    reduce: Reducer,
+    rng: np.random.Generator,
+    job: Job,
 ) -> tuple[Draws, float, float]:
     """Sample on until the chains converge, diverge, or prove hopeless."""
 
     def run(task: tuple[Warmup | State, np.random.Generator]) -> tuple[Draws, State]:
         start, own_rng = task
         count = plan.draws if isinstance(start, Warmup) else plan.more
+        program = executable(plan.program, job)  # a worker on another machine builds its own
         with job.slots:
             seed = int(own_rng.integers(2**31))
             values, state = run_chain(program, data, start, count, seed, job, plan.cost)
@@ -128,7 +145,6 @@ def _attempt(
             # Views would keep the chain's whole table alive.
             return {name: np.array(value) for name, value in reduced.items()}, state
 
-    starts: list[Warmup | State] = [plan.warmup] * CHAINS
     draws: Draws = {}
     for extension in range(EXTENSIONS + 1):
         if extension:

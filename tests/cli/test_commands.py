@@ -80,9 +80,8 @@ def test_an_interrupted_run_leaves_no_result_and_no_process(tmp_path, job, endin
         env=os.environ | {"TMPDIR": str(tmp_path)},
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # a background shell ignores it
+        # A shell that runs the tests in the background ignores interrupts.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while not (
         chains := [child for child in run.children() if program.name.startswith(child.name())]

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
-from cmdstanpy import write_stan_json
 from scipy import stats
+from stanio.json import dump_stan_json
 
 from bayes_erg import Priors
 from bayes_erg.models.published import data_scale, fit_published, plan_for
@@ -27,10 +27,9 @@ def harness(job, curves, priors, draws, distance2=None, log_det=0):
     data = {"size": SIZE, "eta": priors.eta, "n": n, "p": p, "Y": curves, "df": priors.df or 3}
     data |= {"scale": priors.sd_scale * data_scale(curves), "log_det": log_det}
     data["distance2"] = np.ones(n) if distance2 is None else distance2
-    write_stan_json(str(job.scratch / "data.json"), data)
     program = executable("harness", job, Path(__file__).with_name("harness.stan").read_text())
     warmup = Warmup(500, acceptance=0.9, adapt_metric=True)
-    return run_chain(program, job.scratch / "data.json", warmup, draws, 1, job, 0)[0]
+    return run_chain(program, dump_stan_json(data), warmup, draws, 1, job, 0)[0]
 
 
 def error_of(draws):

@@ -1,0 +1,33 @@
+"""The command `experts`."""
+
+from pathlib import Path
+from typing import Any
+
+import bayes_erg
+from bayes_erg.cli.options import Commands, add_command, add_run_options, report
+
+
+def add_commands(commands: Commands) -> None:
+    """Add this module's command."""
+    parser = add_command(commands, "experts", experts)
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help="a table with a row a visit")
+    add("--formula", required=True, metavar="F", help="outcome and fixed effects, as 'y ~ time'")
+    add("--by-class", metavar="F", help="the terms that differ by class (default all)")
+    add("--random", metavar="F", help="random effects (default an intercept; 0 for none)")
+    add("--gate", metavar="F", help="baseline covariates that predict the class")
+    add("--subject", metavar="COL", help="the subjects (default: a column named subject or id)")
+    add("--classes", nargs="+", type=int, metavar="K", help="one, or several (default 1 2 3)")
+    add("--method", choices=("bayes", "em"), help="default bayes")
+    add("--criterion", choices=("bic", "loo"), help="for choosing K (default bic)")
+    add("--family", choices=("gaussian", "logistic"), help="default gaussian")
+    add("--variances", choices=("shared", "residual", "class"), help="which differ by class")
+    add("--time", metavar="COL", help="the figure's axis (default: the first term that varies)")
+    add("--label", metavar="COL", help="such as response, to set against the classes")
+    add("--starts", type=int, help="for EM (default 20)")
+    add_run_options(parser, "out/experts")
+
+
+def experts(out: Path, **options: Any) -> None:
+    """Find subgroups in repeated measurements, with a mixture of mixed models."""
+    report(out, lambda: bayes_erg.fit_experts(**options))

@@ -1,0 +1,1 @@
+"""Mixtures of experts: the likelihood, its maximum, and its posterior."""

@@ -1,0 +1,1 @@
+"""Subgroups in repeated measurements, by a mixture of experts."""
