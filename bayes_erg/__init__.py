@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from bayes_erg.erg.measures import measure as measure
     from bayes_erg.erg.planning import bump as bump
     from bayes_erg.erg.planning import plan_study as plan_study
+    from bayes_erg.erg.scalograms import group_scalograms as group_scalograms
     from bayes_erg.erg.series import flash_series as flash_series
     from bayes_erg.erg.simulate import Cohort as Cohort
     from bayes_erg.erg.simulate import simulate_study as simulate_study
@@ -15,12 +16,28 @@ if TYPE_CHECKING:
     from bayes_erg.errors import ConvergenceError as ConvergenceError
     from bayes_erg.errors import InputError as InputError
     from bayes_erg.errors import ToolchainError as ToolchainError
+    from bayes_erg.gastric.angles import fit_angles as fit_angles
+    from bayes_erg.gastric.directions import wave_directions as wave_directions
+    from bayes_erg.gastric.rhythm import gastric_rhythm as gastric_rhythm
+    from bayes_erg.gastric.simulate_arrays import grid_positions as grid_positions
+    from bayes_erg.gastric.simulate_arrays import simulate_array as simulate_array
+    from bayes_erg.gastric.simulate_arrays import simulate_cohort as simulate_cohort
+    from bayes_erg.gastric.simulate_trials import simulate_trial as simulate_trial
+    from bayes_erg.gastric.states import classify_states as classify_states
+    from bayes_erg.gastric.states import predict_states as predict_states
+    from bayes_erg.gastric.symptoms import fit_symptoms as fit_symptoms
+    from bayes_erg.io.recordings import read_recording as read_recording
     from bayes_erg.io.sources import read_waveforms as read_waveforms
     from bayes_erg.models.priors import Priors as Priors
+    from bayes_erg.oscillations.pulse import pulse_rates as pulse_rates
+    from bayes_erg.plots.oscillations import plot_time_frequency as plot_time_frequency
+    from bayes_erg.recordings import Recording as Recording
     from bayes_erg.report.render import write_report as write_report
     from bayes_erg.results import Result as Result
     from bayes_erg.results import load as load
     from bayes_erg.signal.baseline import correct as correct
+    from bayes_erg.signal.transport import circular_barycenter as circular_barycenter
+    from bayes_erg.signal.transport import circular_distance as circular_distance
     from bayes_erg.subgroups.experts import fit_experts as fit_experts
     from bayes_erg.subgroups.prediction import predict_visits as predict_visits
     from bayes_erg.subgroups.simulate import simulate_perfusion as simulate_perfusion
@@ -35,21 +52,38 @@ _HOMES = {
     "ConvergenceError": "errors",
     "InputError": "errors",
     "Priors": "models.priors",
+    "Recording": "recordings",
     "Result": "results",
     "ToolchainError": "errors",
     "Waveforms": "waveforms",
     "bump": "erg.planning",
+    "circular_barycenter": "signal.transport",
+    "circular_distance": "signal.transport",
+    "classify_states": "gastric.states",
     "compare": "erg.comparison",
     "correct": "signal.baseline",
+    "fit_angles": "gastric.angles",
     "fit_experts": "subgroups.experts",
+    "fit_symptoms": "gastric.symptoms",
     "flash_series": "erg.series",
+    "gastric_rhythm": "gastric.rhythm",
+    "grid_positions": "gastric.simulate_arrays",
+    "group_scalograms": "erg.scalograms",
     "load": "results",
     "measure": "erg.measures",
     "plan_study": "erg.planning",
+    "plot_time_frequency": "plots.oscillations",
+    "predict_states": "gastric.states",
     "predict_visits": "subgroups.prediction",
+    "pulse_rates": "oscillations.pulse",
+    "read_recording": "io.recordings",
     "read_waveforms": "io.sources",
+    "simulate_array": "gastric.simulate_arrays",
+    "simulate_cohort": "gastric.simulate_arrays",
     "simulate_perfusion": "subgroups.simulate",
     "simulate_study": "erg.simulate",
+    "simulate_trial": "gastric.simulate_trials",
+    "wave_directions": "gastric.directions",
     "write_report": "report.render",
 }
 __all__ = list(_HOMES)

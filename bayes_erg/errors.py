@@ -40,3 +40,14 @@ def located(place: str) -> Iterator[None]:
         yield
     except (InputError, ConvergenceError) as error:
         raise type(error)(f"{error} This is in {place}." if place else str(error)) from error
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Name the extra that would provide a missing library."""
+    try:
+        yield
+    except ImportError as error:
+        raise BayesErgError(
+            f"This needs the {extra!r} extra. In the checkout, run: pip install '.[{extra}]'"
+        ) from error

@@ -35,8 +35,8 @@ CASES = {
 }
 
 
-def measure(name, folder):
-    arguments = [*CASES[name](folder), "--out", folder / "out", "--seed", "1", "--quiet"]
+def run_command(name, arguments, folder):
+    arguments = [*arguments, "--out", folder / "out", "--seed", "1", "--quiet"]
     start, peak = time.perf_counter(), 0
     run = psutil.Popen([sys.executable, "-m", "bayes_erg", *arguments], stdout=subprocess.DEVNULL)
     while run.poll() is None:
@@ -54,4 +54,4 @@ def measure(name, folder):
 if __name__ == "__main__":
     for name in sys.argv[1:] or CASES:
         with TemporaryDirectory() as folder:
-            measure(name, Path(folder))
+            run_command(name, CASES[name](Path(folder)), Path(folder))

@@ -12,10 +12,10 @@ import pandas as pd
 from stanio.json import dump_stan_json
 
 from bayes_erg import fit_experts, simulate_perfusion
+from bayes_erg.convergence import convergence
 from bayes_erg.parallel import Job
 from bayes_erg.stan.build import executable
 from bayes_erg.stan.chain import Warmup, run_chain
-from bayes_erg.stan.sampling import convergence
 from benchmarks.common import PEERS, SHARED, timed
 
 ONE_CORE = {"seed": 1, "cores": 1, "progress": False}

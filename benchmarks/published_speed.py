@@ -4,11 +4,11 @@ import numpy as np
 from stanio.json import dump_stan_json
 
 from bayes_erg import Priors
+from bayes_erg.convergence import convergence
 from bayes_erg.models.published import data_scale, fit_published
 from bayes_erg.parallel import Job
 from bayes_erg.stan.build import executable
 from bayes_erg.stan.chain import Warmup, run_chain
-from bayes_erg.stan.sampling import convergence
 from benchmarks.common import SHARED, simulated_curves, timed
 
 

@@ -35,9 +35,8 @@ transformed parameters {
   array[groups] vector[components] sigma;
   array[groups] matrix[components, components] correlation_factor;
   for (g in 1 : groups) {
-    matrix[components, components] layers = lower_triangular(ones_vector
-                                                             (components),
-                                                             layers_raw[g] / sqrt(size[g]));
+    matrix[components, components] layers;
+    layers = lower_triangular(ones_vector(components), layers_raw[g] / sqrt(size[g]));
     sigma[g] = sigma_guess[g] .* exp(sigma_raw[g] / sqrt(2 * size[g]));
     correlation_factor[g] = onion_cholesky(layers);
     jacobian += onion_lpdf(layers | eta) + sum(log(sigma[g]));
@@ -48,8 +47,8 @@ model {
   int at = 1;
   for (g in 1 : groups) {
     matrix[components, components] L = diag_pre_multiply(sigma[g], correlation_factor[g]);
-    columns_dot_self(mdivide_left_tri_low(L, block(residual, 1, at, components, size[g]))) ~ mahalanobis_t
-    (df, components, sum(log(diagonal(L))));
+    matrix[components, size[g]] z = mdivide_left_tri_low(L, residual[ : , at : at + size[g] - 1]);
+    columns_dot_self(z) ~ mahalanobis_t(df, components, sum(log(diagonal(L))));
     sigma[g] ~ normal(0, sd_scale);
     at += size[g];
   }

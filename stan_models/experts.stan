@@ -4,7 +4,7 @@
 // the quadratic form (r'r - |inverse(C) F'Z'r|^2) / sigma^2. Those small matrices are kept as one
 // long vector for each entry, so that every operation covers all subjects at once.
 functions {
-  #include functions/gate.stanfunctions
+  #include functions/mixture.stanfunctions
   #include functions/triangular.stanfunctions
   
   /** The Cholesky factor of I + F'Z'Z F for each pattern, whose Z'Z is a row of zz. */

@@ -1,6 +1,6 @@
 // A mixture of logistic regressions, with class summed out. A subject's rows share a class.
 functions {
-  #include functions/gate.stanfunctions
+  #include functions/mixture.stanfunctions
 }
 data {
   int<lower=1> subjects;

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 
 READING = ("subjects", "time_unit", "amplitude_unit")
+RUNNING = ("seed", "cores")
 CORRECTING = ("baseline", "detrend")
 
 
@@ -28,19 +29,42 @@ def add_command(commands: Commands, name: str, run: Callable[..., None]) -> argp
     return parser
 
 
-def add_run_options(parser: argparse.ArgumentParser, out: str) -> None:
+def add_analysis(
+    commands: Commands, name: str, function: str, text: str, *, offers: Sequence[str] = RUNNING
+) -> argparse.ArgumentParser:
+    """A command that hands its options to a function of the package, and reports the result."""
+
+    def run(out: Path, **options: Any) -> None:
+        report(out, lambda: getattr(bayes_erg, function)(**options))
+
+    run.__doc__ = text
+    parser = add_command(commands, name, run)
+    add_run_options(parser, f"out/{name}", offers=offers)
+    return parser
+
+
+def add_run_options(
+    parser: argparse.ArgumentParser, out: str, *, offers: Sequence[str] = RUNNING
+) -> None:
     """Where an analysis writes, and how it runs."""
-    add = parser.add_argument
-    add(
-        "--out",
-        type=Path,
-        default=Path(out),
-        metavar="DIR",
-        help=f"for the results (default {out})",
-    )
-    add("--seed", type=int, help="makes the result repeatable")
-    add("--cores", type=int, help="how many to use (default all)")
-    add("--quiet", dest="progress", action="store_false", help="show no progress bars")
+    add = parser.add_argument_group("running").add_argument
+    add("--out", type=Path, default=Path(out), metavar="DIR", help=f"for results (default {out})")
+    if "seed" in offers:
+        add("--seed", type=int, help="makes the result repeatable")
+    if "cores" in offers:
+        add("--cores", type=int, help="how many to use (default all)")
+        add("--quiet", dest="progress", action="store_false", help="show no progress bars")
+
+
+def add_recording(parser: argparse.ArgumentParser) -> None:
+    """A continuous recording."""
+    parser.add_argument("recording", type=Path, metavar="RECORDING", help="CSV, EDF, BDF or .npy")
+    add_rate(parser)
+
+
+def add_rate(parser: argparse.ArgumentParser) -> None:
+    """The sampling rate of a recording."""
+    parser.add_argument("--rate", dest="rate_hz", type=float, metavar="HZ", help="samples a second")
 
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
@@ -106,9 +130,32 @@ def read_inputs(options: dict[str, Any]) -> "Waveforms":
     )
 
 
+def input_files(options: dict[str, Any]) -> list[Path]:
+    """The recordings and any subject sheet."""
+    return [*options["inputs"], *filter(None, [options.get("subjects")])]
+
+
+def check_outputs(paths: Sequence[Path], inputs: Sequence[Path]) -> None:
+    """Refuse to write a file in the place of an input or a folder."""
+    for path in paths:
+        if path.resolve() in map(Path.resolve, inputs) or path.is_dir():
+            raise InputError(f"{path} is an input or a folder. Choose a new file for the output.")
+
+
+def write_file(path: Path, write: Callable[[Path], None], notes: Sequence[str] = ()) -> None:
+    """Write one file, whole or not at all, and say so."""
+    from bayes_erg.io.saving import staged
+
+    with staged(path.parent) as stage:
+        write(stage / path.name)
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
+    print(f"Wrote {path}")
+
+
 def analyse_inputs(analysis: Callable[..., "Result"], out: Path, options: dict[str, Any]) -> None:
     """Report an analysis of the command's inputs, naming them if they prove unfit for it."""
-    files = [*options["inputs"], *filter(None, [options.get("subjects")])]
+    files = input_files(options)
 
     def analyse() -> "Result":
         waveforms = read_inputs(options)

@@ -1,16 +1,14 @@
 """The command `experts`."""
 
 from pathlib import Path
-from typing import Any
 
-import bayes_erg
-from bayes_erg.cli.options import Commands, add_command, add_run_options, report
+from bayes_erg.cli.options import Commands, add_analysis
 
 
 def add_commands(commands: Commands) -> None:
     """Add this module's command."""
-    parser = add_command(commands, "experts", experts)
-    add = parser.add_argument
+    text = "Find subgroups in repeated measurements, with a mixture of mixed models."
+    add = add_analysis(commands, "experts", "fit_experts", text).add_argument
     add("data", type=Path, metavar="DATA", help="a table with a row a visit")
     add("--formula", required=True, metavar="F", help="outcome and fixed effects, as 'y ~ time'")
     add("--by-class", metavar="F", help="the terms that differ by class (default all)")
@@ -25,9 +23,3 @@ def add_commands(commands: Commands) -> None:
     add("--time", metavar="COL", help="the figure's axis (default: the first term that varies)")
     add("--label", metavar="COL", help="such as response, to set against the classes")
     add("--starts", type=int, help="for EM (default 20)")
-    add_run_options(parser, "out/experts")
-
-
-def experts(out: Path, **options: Any) -> None:
-    """Find subgroups in repeated measurements, with a mixture of mixed models."""
-    report(out, lambda: bayes_erg.fit_experts(**options))

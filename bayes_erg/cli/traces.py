@@ -1,7 +1,5 @@
 """The commands `convert`, `measure` and `series`."""
 
-import sys
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +12,11 @@ from bayes_erg.cli.options import (
     add_run_options,
     add_selection_options,
     analyse_inputs,
+    check_outputs,
+    input_files,
     read_inputs,
+    write_file,
 )
-from bayes_erg.errors import InputError
 
 
 def add_commands(commands: Commands) -> None:
@@ -46,44 +46,25 @@ def convert(out: Path, **options: Any) -> None:
     """Write recordings as one tidy table."""
     from bayes_erg.io.cells import write_table
 
-    _check_outputs([out], options)
+    check_outputs([out], input_files(options))
     waveforms = read_inputs(options)
-    _write(out, lambda path: write_table(waveforms.to_frame(), path), waveforms.notes)
+    write_file(out, lambda path: write_table(waveforms.to_frame(), path), waveforms.notes)
 
 
 def measure(out: Path, cursors: Path | None = None, **options: Any) -> None:
     """Measure the waves of each trace."""
     from bayes_erg.io.cells import write_table
 
-    _check_outputs([out, *filter(None, [cursors])], options)
+    check_outputs([out, *filter(None, [cursors])], input_files(options))
     waveforms = read_inputs(options)
     table = bayes_erg.measure(waveforms, **options)
     if cursors:
         from bayes_erg.plots.cursors import save_cursors
 
-        _write(cursors, lambda path: save_cursors(waveforms, table, path))
-    _write(out, lambda path: write_table(table, path), waveforms.notes)
+        write_file(cursors, lambda path: save_cursors(waveforms, table, path))
+    write_file(out, lambda path: write_table(table, path), waveforms.notes)
 
 
 def series(out: Path, **options: Any) -> None:
     """Fit Naka-Rushton or photopic-hill curves to a flash series, by group."""
     analyse_inputs(bayes_erg.flash_series, out, options)
-
-
-def _check_outputs(paths: list[Path], options: dict[str, Any]) -> None:
-    inputs = {
-        path.resolve() for path in (*options["inputs"], *filter(None, [options.get("subjects")]))
-    }
-    for path in paths:
-        if path.resolve() in inputs or path.is_dir():
-            raise InputError(f"{path} is an input or a folder. Choose a new file for the output.")
-
-
-def _write(path: Path, write: Callable[[Path], None], notes: Sequence[str] = ()) -> None:
-    from bayes_erg.io.saving import staged
-
-    with staged(path.parent) as stage:
-        write(stage / path.name)
-    for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
-    print(f"Wrote {path}")

@@ -10,13 +10,11 @@ import pandas as pd
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError, listing
 from bayes_erg.io.cells import key_of, parse_numbers
+from bayes_erg.io.labels import REFERENCE
 from bayes_erg.waveforms import LABELS, Array, Waveforms, describe
 
 MOST_GROUPS = 8
 MOST_SUBJECTS = 20_000
-REFERENCE = re.compile(
-    r"(control|ctrl|normal|healthy|wt|wild|placebo|vehicle|before|pre|base)", re.I
-)
 
 
 @dataclass(frozen=True)

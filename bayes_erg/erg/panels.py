@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayes_erg.erg.design import Design
 from bayes_erg.erg.grids import STIMULUS, Block
+from bayes_erg.erg.measures import protocol_for
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError, listing, located
 from bayes_erg.models.robust import Regression, is_estimable
@@ -17,7 +18,7 @@ from bayes_erg.waveforms import Array, Labels, describe, split_by
 FEWEST_SUBJECTS = 4
 FEWEST_PAIRS = 6
 RESPONSES = ["curve", "measure"]
-PRE_FLASH_ALLOWANCE = 1.3
+EARLY_ALLOWANCE = 1.3
 SINGLE_EYE_ALLOWANCE = 1.15
 
 
@@ -55,10 +56,12 @@ def make_panels(
         order = [name for name in STIMULUS if name in usable]
         for stimulus, traces in split_by(usable.sort_values(order, kind="stable"), STIMULUS):
             estimates = dict(_by_eye(traces, block, settings))
+            windows = protocol_for(stimulus, settings.protocol, {}).windows_ms
+            onset_ms = min(start for start, _ in windows.values())
             for eye, subjects in estimates.items():
-                # No response precedes the flash, and both eyes are the main question: so most of
-                # the error rate is spent after the flash and on both eyes.
-                allowance = np.where(block.time_ms < 0, PRE_FLASH_ALLOWANCE, 1.0)
+                # Little happens before the first wave, and both eyes are the main question: so
+                # most of the error rate is spent from that wave on, and on both eyes.
+                allowance = np.where(block.time_ms < onset_ms, EARLY_ALLOWANCE, 1.0)
                 allowance *= SINGLE_EYE_ALLOWANCE if "both" in estimates and eye != "both" else 1
                 for visit, values, is_change in _by_visit(subjects, design, settings):
                     labels = stimulus | visit | ({"eye": eye} if eye else {})

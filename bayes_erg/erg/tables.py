@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayes_erg.convergence import convergence
 from bayes_erg.erg.estimates import ContrastEstimate, Estimates, GroupEstimate
 from bayes_erg.erg.measures import protocol_for
 from bayes_erg.erg.settings import Settings
 from bayes_erg.models.matrices import ranked_eigenvalues
 from bayes_erg.signal.waves import Protocol, find_waves
-from bayes_erg.stan.sampling import convergence
 from bayes_erg.summaries import INTERVAL, stacked
 from bayes_erg.waveforms import Array
 

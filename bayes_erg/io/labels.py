@@ -26,6 +26,7 @@ EYES = {
 }
 SEXES = {"m": "male", "male": "male", "f": "female", "female": "female"}
 SUMMARY = re.compile(r"(grand_|group_)?(mean|average|avg|median|total|sum|sd|stdev|std|sem)")
+REFERENCE = re.compile(r"control|ctrl|normal|healthy|wt|wild|placebo|vehicle|before|pre|base", re.I)
 BIRTH = re.compile(r"(^|_)(dob|d_o_b|born|birth$|birth_?(date|day|year))|of_?birth")
 DATE = re.compile(r"\b\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{1,2}[- ][A-Za-z]{3,9}[- ,]+\d{2,4}\b")
 

@@ -19,7 +19,7 @@ def join_subjects(waveforms: Waveforms, source: str | os.PathLike[str] | pd.Data
     if "subject" not in sheet.cells or sheet.cells.empty:
         raise sheet.error("a subject sheet needs a column named subject, and rows.")
     table, traces = clean_traces(sheet).drop_duplicates(), waveforms.traces
-    table["subject"] = table["subject"].map(_spellings(table["subject"], traces["subject"]))
+    table["subject"] = table["subject"].map(spellings(table["subject"], traces["subject"]))
     keys = [name for name in ("subject", "eye", "visit") if name in table and name in traces]
     if (twice := table.duplicated(keys)).any():
         raise sheet.error(
@@ -63,7 +63,7 @@ def _table(source: str | os.PathLike[str] | pd.DataFrame) -> Sheet:
     return tables[0]
 
 
-def _spellings(listed: pd.Series, recorded: pd.Series) -> dict[str, str]:
+def spellings(listed: pd.Series, recorded: pd.Series) -> dict[str, str]:
     """The recordings' spelling of each listed subject: a spreadsheet turns 007 into 7."""
 
     def loosely(name: str) -> str:

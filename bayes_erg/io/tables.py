@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_erg.errors import InputError, listing
-from bayes_erg.io.cells import MISSING, key_of, parse_numbers, parse_text
+from bayes_erg.io.cells import MISSING, key_of, number_in, parse_numbers, parse_text
 from bayes_erg.io.labels import ALIASES, BIRTH, DATE, is_summary, one_spelling
 from bayes_erg.io.sheets import HEADER_SEARCH_ROWS, Sheet, TextFile, open_file
 
@@ -69,7 +69,7 @@ def _from_file(path: Path, needed: Collection[str], text: Collection[str]) -> Sh
     opened = open_file(path)
     sheets = [opened.sheet(HEADER_SEARCH_ROWS)] if isinstance(opened, TextFile) else opened
     keys = set(map(key_of, needed))
-    found = [(s, row) for s in sheets if (row := s.header_row(lambda have: keys <= set(have)))]
+    found = [(sheet, row) for sheet in sheets if (row := _header_row(sheet, keys))]
     if not found:
         if not sheets or sheets[0].cells.empty:
             raise InputError(f"{path} is empty.")
@@ -79,9 +79,29 @@ def _from_file(path: Path, needed: Collection[str], text: Collection[str]) -> Sh
         raise InputError(f"{path} needs one sheet with {listing(needed)}, and has {len(found)}.")
     sheet, row = found[0]
     header = _distinct(sheet.cells.loc[row], needed)
+    if not needed and _is_data(header):
+        row, header = row - 1, [str(k) for k in range(1, len(header) + 1)]
     if isinstance(opened, TextFile) and row < sheet.cells.index[-1]:
         return opened.table(row, header, set(map(key_of, header)) - set(text))
     return replace(sheet, cells=sheet.cells.loc[row + 1 :]).named(header)
+
+
+def _header_row(sheet: Sheet, keys: set[str]) -> int | None:
+    """The first row with these keys. If none is asked for, the last full row above the numbers."""
+    if keys or sheet.cells.empty:
+        return sheet.header_row(lambda have: keys <= set(have))
+    top = sheet.cells.head(HEADER_SEARCH_ROWS)
+    filled, numbers = (top != "").sum(axis=1), top.map(number_in).notna().sum(axis=1)
+    first = (numbers > filled / 2).idxmax()
+    above = filled.loc[: first - 1]
+    above = above[above >= max(filled[first] - 1, min(filled[first], 2))]
+    return int(above.index[-1] if len(above) else first)
+
+
+def _is_data(row: list[str]) -> bool:
+    """A row of numbers is data, unless it counts the columns, as 1, 2, 3 does."""
+    numbers = [number_in(cell) for cell in row if cell]
+    return not np.isnan(numbers).any() and not (len(row) > 1 and (np.diff(numbers) == 1).all())
 
 
 def _check_header(sheet: Sheet, header: Collection[object], needed: Collection[str]) -> None:

@@ -22,6 +22,7 @@ from bayes_erg.models.robust import (
 from bayes_erg.parallel import Job
 from bayes_erg.stan.chain import Warmup
 from bayes_erg.stan.sampling import Diagnostics, Draws, Plan, sample
+from bayes_erg.summaries import pooled
 from bayes_erg.waveforms import Array
 
 PROGRAM = "calibrated"
@@ -52,13 +53,8 @@ class CalibratedFit:
         """A group's covariance and correlation among some times, and curves of new subjects."""
         rows = self.problem.groups[group]
         covariances, predicted = [], []
-        for mu, factor, df in zip(
-            *(
-                _thinned(draws)
-                for draws in (self.mu[:, :, group], self.factor[:, :, group], self.df)
-            ),
-            strict=True,
-        ):
+        draws = self.mu[:, :, group], self.factor[:, :, group], self.df
+        for mu, factor, df in zip(*(pooled(values, KEPT) for values in draws), strict=True):
             share = rng.dirichlet(np.ones(self.problem.sizes[group]))
             root = self._root(rows, share, factor)
             covariances.append(root[:, times].T @ root[:, times] * df / (df - 2))
@@ -178,8 +174,3 @@ def mean_errors(
         effect = np.linalg.qr((fit.operator[:groups, rows] / np.sqrt(fit.weight[rows])).T, "r")
         errors += effect.T @ rng.standard_normal((*shape, len(effect), count)) * sd
     return errors - errors.mean(axis=tuple(range(len(shape))))
-
-
-def _thinned(draws: Array) -> Array:
-    flat = draws.reshape(draws.shape[0] * draws.shape[1], *draws.shape[2:])
-    return flat[np.linspace(0, len(flat) - 1, KEPT).astype(int)]

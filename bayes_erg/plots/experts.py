@@ -1,5 +1,7 @@
 """Figures of a mixture of experts."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
@@ -8,6 +10,7 @@ from matplotlib.figure import Figure
 from bayes_erg.plots import style
 from bayes_erg.plots.style import COLOURS, INK, styled
 from bayes_erg.results import Result
+from bayes_erg.waveforms import rows_with
 
 MOST_SUBJECTS = 300  # of each class, drawn singly
 
@@ -29,9 +32,9 @@ def trajectories(result: Result) -> Figure:
     elif curves["time"].nunique() <= 12:
         axes.set_xticks(curves["time"].unique())
     for (name, curve), colour in zip(curves.groupby("class"), COLOURS, strict=False):
-        members = result.memberships.query("`class` == @name")["subject"].head(MOST_SUBJECTS)
+        members = rows_with(result.memberships, {"class": name})["subject"].head(MOST_SUBJECTS)
         own = points[points["subject"].isin(members)].sort_values("time")
-        faint = {
+        faint: dict[str, Any] = {
             "color": colour,
             "alpha": min(0.5, 0.1 + 8 / (1 + len(members))),
             "rasterized": True,

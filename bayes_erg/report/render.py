@@ -18,7 +18,7 @@ from bayes_erg.waveforms import describe
 type Figures = Mapping[str, Callable[[Result], Any]]
 
 MOST_ROWS = 200
-IN_USERS_UNITS = ("estimate", "se", "lower", "upper", "median", "difference")
+IN_USERS_UNITS = ("estimate", "se", "lower", "upper", "median", "difference", "mean", "change")
 WORDS = {
     "uv": "(µV)",
     "ms": "(ms)",
@@ -51,7 +51,7 @@ def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
         provenance=result.provenance,
         pictures={name: base64.b64encode(svg).decode() for name, svg in pictures.items()},
         headline=content.headline(result),
-        **content.context(result),
+        **(content.context(result) if hasattr(content, "context") else {}),
     )
     with staged_result(Path(folder)) as stage:
         result.write_files(stage)
@@ -67,8 +67,13 @@ def headline(result: Result) -> str:
     return _content(result).headline(result)
 
 
+def p_text(p_value: float) -> str:
+    """A p-value as it reads in a sentence."""
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
 def _content(result: Result) -> ModuleType:
-    """Each analysis has a module here, and a template, of its own name."""
+    """Each analysis has a template of its name, and a module with `figures` and `headline`."""
     return import_module(f"{__package__}.{result.analysis}")
 
 
@@ -81,6 +86,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"describe": describe, "heading": _heading, "cell": _cell}
+    environment.filters |= {"percent": "{:.0%}".format, "p": p_text}
     environment.globals["MOST_ROWS"] = MOST_ROWS
     return environment
 

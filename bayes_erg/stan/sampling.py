@@ -1,15 +1,15 @@
 """Sample until the chains have converged, or refuse."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from arviz_stats.base import array_stats
 from stanio.json import dump_stan_json
 
+from bayes_erg.convergence import RHAT_MAX, convergence
 from bayes_erg.errors import ConvergenceError
 from bayes_erg.parallel import Job
 from bayes_erg.stan.build import executable
@@ -17,7 +17,6 @@ from bayes_erg.stan.chain import State, Warmup, run_chain
 from bayes_erg.waveforms import Array
 
 CHAINS = 4
-RHAT_MAX = 1.01
 EXTENSIONS = 12
 RETRY_ACCEPTANCE = (0.95, 0.99)
 
@@ -70,19 +69,14 @@ def sampling(plans: Sequence[Plan], job: Job) -> Iterator[None]:
     """Compile the plans' programs, and then show one bar for all their work."""
     for program in dict.fromkeys(plan.program for plan in plans):
         executable(program, job)
-    with job.stage("Sampling", sum(plan.work for plan in plans)):
+    with job.stage("Sampling", sum(plan.work for plan in plans)) if plans else nullcontext():
         yield
 
 
-def convergence(variables: Iterable[Array]) -> tuple[float, float]:
-    """The largest R-hat and least bulk ESS over arrays shaped (chain, draw, ...)."""
-    flat = np.concatenate([v.reshape(*v.shape[:2], -1) for v in variables], axis=2)
-    flat = flat[:, :, np.ptp(flat, axis=(0, 1)) != 0]
-    if not flat.size:
-        return np.inf, 0.0
-    rhat = array_stats.rhat(flat, chain_axis=0, draw_axis=1)
-    ess = array_stats.ess(flat, chain_axis=0, draw_axis=1, method="bulk")
-    return float(np.max(rhat)), float(np.min(ess))
+def scattered(origins: Sequence[Array], rng: np.random.Generator) -> list[Draws]:
+    """A start for each chain, near these values of `raw`: parameters of about unit scale."""
+    turns = (origins[chain % len(origins)] for chain in range(CHAINS))
+    return [{"raw": rng.uniform(origin - 1, origin + 1)} for origin in turns]
 
 
 def thinned_alike(variables: Sequence[Array]) -> list[Array]:

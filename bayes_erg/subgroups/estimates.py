@@ -1,6 +1,7 @@
 """The tables and draws of a fitted mixture of experts, in the data's own units."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ def named_values(design: Design, layout: Layout, p: Parameters, gate: Array) -> 
         sd = np.sqrt(np.diagonal(covariance, axis1=-2, axis2=-1))
         for i, term in enumerate(terms):
             yield "random sd", name, term, sd[..., i]
-        for i, j in zip(*np.triu_indices(len(terms), 1), strict=True):
+        for i, j in combinations(range(len(terms)), 2):
             correlation = covariance[..., i, j] / (sd[..., i] * sd[..., j] + 1e-300)
             yield "random correlation", name, f"{terms[i]}, {terms[j]}", correlation
     for k, name in owners(layout.sigma) if layout.sigma.size else ():
@@ -88,7 +89,7 @@ def mean_memberships(mixture: Mixture, theta: Array) -> Array:
     most = max(200, MOST_MEMBERSHIP_VALUES // len(mixture.experts.visits))
     draws = mixture.layout.unpack(pooled(theta, most))
     count = len(draws.sigma)
-    return sum(expect(mixture.experts, draws[i])[1] for i in range(count)) / np.float64(count)
+    return np.divide(sum(expect(mixture.experts, draws[i])[1] for i in range(count)), count)
 
 
 def membership_table(subjects: pd.Series, h: Array) -> pd.DataFrame:
@@ -100,7 +101,7 @@ def membership_table(subjects: pd.Series, h: Array) -> pd.DataFrame:
 def typical_rows(design: Design, data: pd.DataFrame) -> pd.DataFrame:
     """Rows along the time axis, with every other column at its usual value for that time."""
     time = design.model.time
-    values = design.levels.get(time) or (np.unique(data[time]) if time else [0])
+    values = design.levels.get(time or "") or (np.unique(data[time]) if time else [0])
     if len(values) > 12 and time not in design.levels:
         values = np.linspace(values[0], values[-1], 60)
     rows = {}

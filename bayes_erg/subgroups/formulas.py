@@ -70,6 +70,6 @@ def _names_in(expression: str) -> list[str]:
     if hidden or not (known and all(isinstance(node, ARITHMETIC) for node in nodes)):
         raise InputError(
             f"The term {expression!r} is not allowed. A formula may use columns, numbers, "
-            f"arithmetic and {listing(FUNCTIONS, 20)}. Put a name with a dot or a space in `backticks`."
+            f"arithmetic and {listing(FUNCTIONS, 20)}. Put an unusual name in `backticks`."
         )
     return quoted + [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]

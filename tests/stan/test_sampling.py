@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from bayes_erg import ConvergenceError, Priors
+from bayes_erg.convergence import convergence
 from bayes_erg.models.calibrated import plan_for, stan_data
 from bayes_erg.models.robust import Regression
-from bayes_erg.stan.sampling import convergence, sample
+from bayes_erg.stan.sampling import sample
 
 
 @pytest.fixture

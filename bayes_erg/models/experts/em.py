@@ -41,7 +41,7 @@ class Mixture:
         by_subject, h, gate, at = expect(self.experts, p)
         slope = self.experts.slope(self.layout, p, at, h)
         slope += self.layout.total(self.layout.gate, (h - gate) @ self.experts.rows.gate)
-        return by_subject.sum() - self.ridge @ theta**2 / 2, slope - self.ridge * theta
+        return float(by_subject.sum() - self.ridge @ theta**2 / 2), slope - self.ridge * theta
 
     def step(self, theta: Array, h: Array | None = None) -> Array:
         """One EM step, or only its M step if memberships are given."""

@@ -121,8 +121,8 @@ class Gaussian:
         carried = np.einsum("kijn,jan->kian", at.spread.take(self.pattern, axis=-1), self.zw)
         information = np.tensordot(h, self.ww, (1, 2))
         information -= np.tensordot(carried * h[:, None, None], self.zw, ((1, 3), (0, 2)))
-        information = information[:, :-1, :-1] / p.sigma[:, None, None] ** 2
-        theta = theta + newton_step(layout, self._beta_slope(p, at, h), information)
+        curvature = information[:, :-1, :-1] / p.sigma[:, None, None] ** 2
+        theta = theta + newton_step(layout, self._beta_slope(p, at, h), curvature)
 
         p = layout.unpack(theta)
         at = self.given(p)

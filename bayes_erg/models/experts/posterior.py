@@ -11,7 +11,7 @@ from bayes_erg.models.experts.likelihood import Gaussian
 from bayes_erg.models.mixture import relabelling
 from bayes_erg.parallel import Job
 from bayes_erg.stan.chain import Warmup
-from bayes_erg.stan.sampling import CHAINS, Diagnostics, Draws, Plan, sample
+from bayes_erg.stan.sampling import CHAINS, Diagnostics, Draws, Plan, sample, scattered
 from bayes_erg.waveforms import Array
 
 BETA_PRIOR_SD, GATE_PRIOR_SD = 2.0, 1.0
@@ -48,14 +48,13 @@ def sample_posterior(
     ]
     origins = _like(layout, np.array([m.theta for m in distinct(rivals)[:CHAINS]]), best.theta)
     raw = [np.linalg.solve(spread, _to_stan(layout, theta) - centre) for theta in origins]
-    inits = [{"raw": raw[k % len(raw)] + rng.uniform(-1, 1, layout.size)} for k in range(CHAINS)]
 
     def reduce(values: Draws, _: np.random.Generator) -> Draws:
         theta = _like(layout, _from_stan(layout, values["theta"]), best.theta)
         return {"theta": theta, "log_likelihood": values["log_likelihood"]}
 
     data = stan_data(mixture) | {"centre": centre, "spread": spread, "prior_precision": precision}
-    return sample(plan, data, reduce, rng, job, inits)
+    return sample(plan, data, reduce, rng, job, scattered(raw, rng))
 
 
 def approximate_draws(mixture: Mixture, theta: Array, rng: np.random.Generator) -> Array:

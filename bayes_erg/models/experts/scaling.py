@@ -48,8 +48,8 @@ def standardised(rows: Rows, names: Mapping[str, Sequence[str]], *, gaussian: bo
         triangle = np.linalg.qr(matrix, mode="r")
         for column in np.flatnonzero(np.abs(triangle.diagonal()) <= 1e-9 * np.hypot.reduce(matrix)):
             raise InputError(
-                f"The {part} term {names[part][column]} is constant, or follows from the others. "
-                "Leave it out."
+                f"The {part} term {names[part][int(column)]} is constant, or follows from the "
+                "others. Leave it out."
             )
         back[part] = np.linalg.inv(triangle) * np.sign(triangle.diagonal()) * np.sqrt(len(matrix))
         matrices[part] = matrix @ back[part]

@@ -1,0 +1,70 @@
+"""Each group's mean wavelet scalogram."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_erg.erg.design import make_design
+from bayes_erg.erg.grids import make_blocks
+from bayes_erg.erg.panels import make_panels
+from bayes_erg.erg.settings import Settings
+from bayes_erg.io.sources import Source, as_waveforms
+from bayes_erg.oscillations.transforms import cwt
+from bayes_erg.results import Result, provenance
+from bayes_erg.summaries import stacked
+from bayes_erg.waveforms import Waveforms
+
+BAND_HZ = (20, 300)
+
+
+def group_scalograms(
+    waveforms: Waveforms | Source,
+    groups: Sequence[str] | None = None,
+    *,
+    only: Mapping[str, Sequence[object]] | None = None,
+    band_hz: Sequence[float] | None = None,
+) -> Result:
+    """The wavelet amplitude of each subject's mean curve: its mean and standard error by group.
+
+    This describes, and tests nothing. `groups` and `only` are as for `compare`. The band is by
+    default 20 to 300 Hz, or as much as the recordings hold.
+    """
+    waveforms, settings = (
+        as_waveforms(waveforms),
+        Settings(groups=groups, only=only or {}, eyes=["both"]),
+    )
+    design, parts = make_design(waveforms, settings), []
+    panels, notes = make_panels(design, make_blocks(design, settings), settings)
+    for panel in (panel for panel in panels if not panel.is_change):
+        rate_hz = float(1e3 / np.diff(panel.time_ms).mean())
+        band = band_hz or (BAND_HZ[0], min(BAND_HZ[1], 0.4 * rate_hz))
+        for group, rows in zip(panel.groups, panel.problem.groups, strict=True):
+            # With its ends brought to zero, a curve has no step there to be taken for a burst.
+            planes = [
+                cwt(
+                    curve - np.linspace(curve[0], curve[-1], len(curve)),
+                    rate_hz,
+                    band_hz=band,
+                    voices=8,
+                )
+                for curve in panel.problem.curves[rows]
+            ]
+            sizes = (
+                np.abs([plane.values for plane in planes]).reshape(len(planes), -1).astype(float)
+            )
+            cells = pd.MultiIndex.from_product(
+                [panel.time_ms, planes[0].frequency_hz], names=["time_ms", "frequency_hz"]
+            ).to_frame(index=False)
+            error = sizes.std(axis=0, ddof=1) / np.sqrt(len(sizes))
+            parts.append(
+                (
+                    {"group": group, **panel.labels},
+                    cells.assign(amplitude_uv=sizes.mean(axis=0), se_uv=error),
+                )
+            )
+    summary = {"groups": list(design.groups), "warnings": notes, "notes": list(waveforms.notes)}
+    return Result(
+        "scalograms", {"scalograms": stacked(parts)}, xr.DataTree(), summary, provenance()
+    )

@@ -1,0 +1,1 @@
+"""The stomach: directions of its slow waves, its rhythm, and its state."""

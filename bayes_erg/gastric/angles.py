@@ -1,0 +1,226 @@
+"""Mixtures of von Mises distributions, for any circular data."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from bayes_erg.errors import ConvergenceError, InputError, check_choice
+from bayes_erg.io.cells import key_of
+from bayes_erg.io.sheets import Sheet
+from bayes_erg.io.tables import Source, read_table, text_column
+from bayes_erg.models import von_mises
+from bayes_erg.models.von_mises import Angles, Mixture
+from bayes_erg.parallel import Job, seed_or_new
+from bayes_erg.results import Result, provenance, records
+from bayes_erg.stan.sampling import Diagnostics, sampling
+from bayes_erg.summaries import INTERVAL, pooled
+
+METHODS = ("bayes", "em", "dictionary", "published")
+MOST_COMPONENTS = 8
+TRIED = (1, 2, 3, 4)
+
+
+@dataclass(frozen=True)
+class Density:
+    """A fitted density: the maximum, any posterior draws, and the BIC of each size tried."""
+
+    best: Mixture
+    draws: Mixture | None = None
+    diagnostics: Diagnostics | None = None
+    selection: pd.DataFrame | None = None
+
+
+def fit_angles(
+    data: Source | ArrayLike,
+    column: str = "angle",
+    *,
+    unit: str,
+    components: int | None = None,
+    method: str = "bayes",
+    block: str | None = None,
+    count: str | None = None,
+    seed: int | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Fit a mixture of von Mises distributions.
+
+    Args:
+        data: The angles, or a table with them in `column`.
+        unit: "degrees" or "radians".
+        components: How many. By default, from 1 to 4 by BIC.
+        method: "bayes", "em", "dictionary" for weights on fixed shapes, or "published" for the
+            paper's own dictionary, which takes every angle as independent.
+        block: A column within whose groups angles may be dependent. By default `block`, if any.
+        count: A column of how many angles each row stands for. By default `count`, if any.
+    """
+    check_choice("method", method, METHODS)
+    if components is not None and not (
+        1 <= components <= MOST_COMPONENTS and method in METHODS[:2]
+    ):
+        raise InputError(
+            f"Ask for 1 to {MOST_COMPONENTS} components; a dictionary chooses its own."
+        )
+    if not isinstance(data, str | pd.DataFrame) and not hasattr(data, "__fspath__"):
+        data = pd.DataFrame({column: np.ravel(data)})
+    table = read_table(data, [column, *filter(None, [block, count])])
+    rows = read_angles(table, column, unit, block, count)
+    angles, seed = angles_of(rows), seed_or_new(seed)
+    with (
+        Job(cores=cores, progress=progress) as job,
+        sampling([von_mises.PLAN] * (method == "bayes"), job),
+    ):
+        density = fit_density(angles, method, components, np.random.default_rng(seed), job)
+
+    tables = {"components": _components(density), "density": density_table(angles, density)}
+    tree = xr.DataTree()
+    if density.selection is not None:
+        tables["selection"] = density.selection
+    if density.draws and density.diagnostics:
+        tables["diagnostics"] = pd.DataFrame([asdict(density.diagnostics)])
+        values = {
+            n: (("chain", "draw", "component"), v)
+            for n, v in _named(density.draws, density.best).items()
+        }
+        tree["posterior"] = xr.Dataset(values, {"component": tables["components"]["component"]})
+    blank = len(table.cells) - len(rows)
+    summary = {
+        "method": method,
+        "components": records(tables["components"]),
+        "log_likelihood": float(angles.count @ density.best.log_density(angles.vectors)),
+        "angles": float(angles.count.sum()),
+        "effective_angles": angles.effective,
+        "warnings": [],
+        "notes": [f"Rows with no angle were left out: {blank}."] if blank else [],
+    }
+    return Result("angles", tables, tree, summary, provenance(seed=seed))
+
+
+def read_angles(
+    table: Sheet, column: str, unit: str, block: str | None = None, count: str | None = None
+) -> pd.DataFrame:
+    """The `angle_deg`, `count` and any `block` of the rows that have an angle."""
+    check_choice("unit", unit, ("degrees", "radians"))
+    values = table.numbers(key_of(column))
+    block, count = (
+        name or (usual if usual in table.cells else None)
+        for name, usual in ((block, "block"), (count, "count"))
+    )
+    rows = pd.DataFrame(
+        {"angle_deg": values if unit == "degrees" else np.degrees(values)}, table.cells.index
+    )
+    rows["count"] = table.numbers(key_of(count)) if count else 1.0
+    if block:
+        rows["block"] = text_column(table, block, required=True)
+    if not (rows["count"] >= 0).all():
+        raise table.error(f"{count!r} must be 0 or more.", (rows["count"] >= 0).idxmin())
+    rows = rows[rows["angle_deg"].notna() & (rows["count"] > 0)]
+    if rows["count"].sum() < 2:
+        raise table.error(f"{column!r} has under two angles.")
+    largest = np.nanmax(np.abs(values))
+    if unit == "radians" and largest > 2 * np.pi + 0.01:
+        raise table.error(
+            f"{column!r} reaches {largest:g}, over one turn in radians. If these are degrees, give "
+            "--unit degrees; if not, reduce them to one turn."
+        )
+    if (
+        unit == "degrees"
+        and largest < 2 * np.pi + 0.01
+        and rows["angle_deg"].std() > 0.5
+        and len(rows) >= 10
+    ):
+        raise table.error(
+            f"{column!r} stays within 2π, as radians do. If so, give --unit radians; if these "
+            "really are degrees, add 360 to them."
+        )
+    return rows
+
+
+def angles_of(rows: pd.DataFrame) -> Angles:
+    """The angles of such rows, with their dependence measured."""
+    block = pd.factorize(rows["block"])[0] if "block" in rows else None
+    if block is not None and block.max() < 1:
+        raise InputError("All the angles are in one block, so their dependence is unknown.")
+    return Angles.of(np.radians(rows["angle_deg"].to_numpy()), rows["count"].to_numpy(float), block)
+
+
+def fit_density(
+    angles: Angles, method: str, components: int | None, rng: np.random.Generator, job: Job
+) -> Density:
+    """Fit by any method. Left to choose, Stan takes the best BIC among fits that converge."""
+    if method in ("dictionary", "published"):
+        published = method == "published"
+        counted = replace(angles, effective=float(angles.count.sum())) if published else angles
+        return Density(
+            von_mises.fit_dictionary(counted, von_mises.dictionary(published=published), rng)
+        )
+    binned, fits = angles.binned(3600), {}
+    for k in [components] if components else TRIED:
+        if fit := von_mises.fit_em(binned, k, rng, 1e-12 if method == "em" else 1e-6):
+            fits[k] = fit
+        # Evenly spaced modes can hide from one added component, but seldom from two.
+        if fits and k >= 2 + _selection(binned, fits).set_index("components")["bic"].idxmin():
+            break
+    if not fits:
+        raise ConvergenceError(
+            f"The angles do not support {components} components: in every start one emptied or "
+            "collapsed onto a point. Ask for fewer."
+        )
+    selection = _selection(binned, fits)
+    for k in selection.sort_values("bic")["components"]:
+        chosen = selection.assign(chosen=selection["components"] == k)
+        if method == "em":
+            return Density(fits[k], selection=chosen)
+        try:
+            return Density(fits[k], *von_mises.sample_mixture(binned, fits[k], rng, job), chosen)
+        except ConvergenceError as error:
+            failure = error
+    raise failure
+
+
+def density_table(angles: Angles, density: Density, bins: int = 180) -> pd.DataFrame:
+    """The histogram and the fitted density, per radian, with any pointwise 95% interval."""
+    per_radian = bins / (2 * np.pi)
+    observed = angles.histogram(bins) / angles.count.sum()
+    table = {"angle_deg": np.arange(bins) * 360 / bins, "observed": observed * per_radian}
+    if density.draws is None:
+        return pd.DataFrame(table | {"density": density.best.masses(bins) * per_radian})
+    draws = some_draws(density, 400).masses(bins) * per_radian
+    lower, upper = np.quantile(draws, INTERVAL, axis=0)
+    return pd.DataFrame(table | {"density": draws.mean(axis=0), "lower": lower, "upper": upper})
+
+
+def some_draws(density: Density, count: int) -> Mixture:
+    """This many draws along one axis; a fit with no posterior gives its one estimate."""
+    if density.draws is None:
+        return Mixture(density.best.point[None], density.best.weight[None])
+    return Mixture(pooled(density.draws.point, count), pooled(density.draws.weight, count))
+
+
+def _selection(angles: Angles, fits: dict[int, Mixture]) -> pd.DataFrame:
+    sizes: Sequence[int] = list(fits)
+    heights = np.array(
+        [angles.discounted @ fit.log_density(angles.vectors) for fit in fits.values()]
+    )
+    bic = (3 * np.array(sizes) - 1) * np.log(angles.effective) - 2 * heights
+    return pd.DataFrame({"components": sizes, "log_likelihood": heights, "bic": bic})
+
+
+def _named(mixture: Mixture, centre: Mixture) -> dict[str, np.ndarray]:
+    """Means are unwrapped about those of `centre`, so that an interval may pass 0 or 360."""
+    middle = np.degrees(np.angle(centre.point)) % 360
+    turn = np.degrees(np.angle(mixture.point * np.exp(-1j * np.angle(centre.point))))
+    return {"mean_deg": middle + turn, "kappa": np.abs(mixture.point), "weight": mixture.weight}
+
+
+def _components(density: Density) -> pd.DataFrame:
+    table = {"component": np.arange(len(density.best.weight)) + 1}
+    for name, values in _named(some_draws(density, 10**6), density.best).items():
+        table[name] = values.mean(axis=0) if name == "weight" else np.median(values, axis=0)
+        if density.draws:
+            table[f"{name}_lower"], table[f"{name}_upper"] = np.quantile(values, INTERVAL, axis=0)
+    return pd.DataFrame(table).assign(mean_deg=table["mean_deg"] % 360)

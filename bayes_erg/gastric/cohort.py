@@ -1,0 +1,131 @@
+"""A cohort's table of scores, and its directions: from a table, or from a recording a subject."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import circmean
+
+from bayes_erg.errors import InputError, listing
+from bayes_erg.gastric.angles import read_angles
+from bayes_erg.gastric.directions import turned_to_duodenum, wave_directions
+from bayes_erg.io.cells import key_of
+from bayes_erg.io.labels import REFERENCE
+from bayes_erg.io.recordings import RecordingSource
+from bayes_erg.io.subjects import spellings
+from bayes_erg.io.tables import Source, read_table, subject_column, text_column
+from bayes_erg.parallel import Job
+
+type Recordings = str | os.PathLike[str] | Mapping[str, RecordingSource]
+
+WAVE_FACTS = ("sustained_share", "noise_share", "noise_share_max")
+
+
+def read_scores(
+    source: Source, score: str, features: Sequence[str], follow_up: str | None, controls: str | None
+) -> pd.DataFrame:
+    """A row a subject: `subject`, `is_control`, `score`, the features, and what else is known."""
+    table = read_table(source, [score, *features, *filter(None, [follow_up])])
+    named = subject_column(table)
+    rows = table.cells.index.to_series().astype(str)
+    data = pd.DataFrame({"subject": text_column(table, named, required=True) if named else rows})
+    if (twice := data["subject"].duplicated()).any():
+        raise table.error(
+            f"{data['subject'][twice].iloc[0]!r} has two rows. Keep one.", twice.idxmax()
+        )
+    data["is_control"] = False
+    if "group" in table.cells or controls:
+        data["group"] = text_column(table, "group", required=True) if "group" in table.cells else ""
+        is_named = data["group"].str.casefold() == str(controls).casefold()
+        data["is_control"] = is_named if controls else data["group"].map(REFERENCE.match).notna()
+        if controls and not is_named.any():
+            raise table.error(f"no subject has the group {controls!r}.")
+    for name, column in {"score": score, **{name: name for name in features}}.items():
+        data[name] = table.numbers(key_of(column))
+        if data[name].isna().any():
+            raise table.error(
+                f"{column!r} is blank. Fill it in, or remove the row.", data[name].isna().idxmax()
+            )
+    for name, key in {
+        "follow_up": key_of(follow_up or "follow_up"),
+        "duodenum_deg": "duodenum_deg",
+    }.items():
+        if key in table.cells:
+            data[name] = table.numbers(key)
+    return data.reset_index(drop=True)
+
+
+def duodenum_of(data: pd.DataFrame, given: float | None) -> float | None:
+    """The angle given, or else the circular mean of the cohort's, as in the paper."""
+    if given is None and "duodenum_deg" in data and data["duodenum_deg"].notna().any():
+        return float(circmean(data["duodenum_deg"].dropna(), 360))
+    return given
+
+
+def directions_in(
+    source: Source, subjects: pd.Series, duodenum_deg: float | None
+) -> list[pd.DataFrame]:
+    """Each subject's rows of a table of `subject`, `angle_deg`, and any `block` and `count`."""
+    table = read_table(source, ["angle_deg"])
+    rows = read_angles(table, "angle_deg", "degrees")
+    if not (named := subject_column(table)):
+        raise table.error("it needs a column named subject.")
+    by_subject = dict(list(rows.groupby(text_column(table, named, required=True))))
+    own = _matched(subjects, by_subject, table.name)
+    return (
+        own if duodenum_deg is None else [turned_to_duodenum(part, duodenum_deg)[1] for part in own]
+    )
+
+
+def directions_from(
+    recordings: Recordings,
+    subjects: pd.Series,
+    options: dict[str, Any],
+    rng: np.random.Generator,
+    job: Job,
+) -> tuple[list[pd.DataFrame], pd.DataFrame, list[str]]:
+    """Each subject's sustained directions, facts about its waves, and notes.
+
+    A folder has a file named after each subject. A worker holds one recording at a time.
+    """
+    if options["duodenum_deg"] is None or options["positions"] is None:
+        raise InputError(
+            "Recordings need --positions, and the duodenum's direction: give --duodenum, or a "
+            "column duodenum_deg beside the scores."
+        )
+    if isinstance(recordings, Mapping):
+        sources = _matched(subjects, recordings, "The recordings")
+    else:
+        files = sorted(path for path in Path(recordings).glob("*") if path.is_file())
+        stems = pd.Series([path.stem for path in files], dtype=str)
+        if len(twice := stems[stems.duplicated() & stems.isin(subjects)]):
+            raise InputError(f"{recordings} has two files for {listing(twice)}. Keep one.")
+        sources = _matched(subjects, dict(zip(stems, files, strict=True)), str(recordings))
+
+    def analyse(task: tuple[RecordingSource, int]) -> tuple[pd.DataFrame, Mapping[str, Any]]:
+        result = wave_directions(task[0], **options, seed=task[1])
+        return result.directions, result.summary
+
+    with job.stage("Finding directions", len(sources)):
+        found = job.map(
+            analyse, zip(sources, rng.integers(2**31, size=len(sources)), strict=True), work=1
+        )
+    facts = pd.DataFrame([summary for _, summary in found])
+    notes = [
+        f"{name}: {' '.join(own)}"
+        for name, own in zip(subjects, facts["notes"] + facts["warnings"], strict=True)
+        if own
+    ]
+    return [table for table, _ in found], facts[[*WAVE_FACTS, "peak_shift_deg"]], notes
+
+
+def _matched[T](subjects: pd.Series, present: Mapping[str, T], place: str) -> list[T]:
+    names = spellings(subjects, pd.Series(list(present), dtype=str))
+    if absent := [subject for subject in subjects if names[subject] not in present]:
+        raise InputError(
+            f"{place} has nothing for {listing(absent, 20)}. Add it, or remove the score."
+        )
+    return [present[names[subject]] for subject in subjects]

@@ -1,0 +1,206 @@
+"""Whether a stomach has a rhythm, and how its features change through a trial."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_erg.errors import InputError, check_choice
+from bayes_erg.gastric import chain
+from bayes_erg.gastric.chain import FEATURES, Species, Windows
+from bayes_erg.gastric.events import BASELINE, read_periods
+from bayes_erg.io.recordings import RecordingSource, read_recording
+from bayes_erg.io.tables import Source
+from bayes_erg.parallel import seed_or_new
+from bayes_erg.results import Result, provenance, records
+from bayes_erg.signal.filters import Signals
+from bayes_erg.signal.peaks import find_peaks, published_p_value
+from bayes_erg.summaries import holm, stacked
+from bayes_erg.waveforms import Array
+
+LEVEL, BIPOLAR_LEVEL = 0.05, 0.015  # the second is the part that is kept for the fallback
+FEWEST_WINDOWS = 3
+
+
+def gastric_rhythm(
+    recording: RecordingSource,
+    rate_hz: float | None = None,
+    *,
+    species: str,
+    events: Source | None = None,
+    channels: Sequence[str] | None = None,
+    contacts: int = 1,
+    common_average: bool = False,
+    test: str = "calibrated",
+    seed: int | None = None,
+) -> Result:
+    """Test for a dominant frequency, and measure each window.
+
+    Args:
+        recording: Anything that `read_recording` reads.
+        rate_hz: Samples a second, if the recording does not say.
+        species: "human" or "ferret".
+        events: A table of `event` and `time_s`. The rhythm is then tested in the baseline, and
+            each other period is set against the baseline before it.
+        channels: Which to use; by default all.
+        contacts: How many adjacent channels make one paddle, whose mean is a signal.
+        common_average: Whether to subtract the mean of all signals from each.
+        test: "calibrated" holds its error rate; "published" is the paper's.
+    """
+    check_choice("test", test, ("calibrated", "published"))
+    preset, seed = chain.species_named(species), seed_or_new(seed)
+    recording = read_recording(recording, rate_hz, channels)
+    periods = read_periods(events, recording.seconds)
+    signals = chain.gastric_signals(recording, preset, contacts, common_average=common_average)
+    starts = chain.window_starts(periods, preset)
+    at_baseline = (starts["period"] == BASELINE).to_numpy()
+    starts.insert(0, "trial", (np.diff(at_baseline * 1, prepend=0) > 0).cumsum())
+    if at_baseline.sum() < FEWEST_WINDOWS:
+        raise recording.error(
+            f"the baseline has {at_baseline.sum()} whole windows of {preset.window_s:g} s, and "
+            f"needs {FEWEST_WINDOWS}."
+        )
+    baseline = periods[periods["period"] == BASELINE]
+    signals, tests, spectra = find_rhythm(
+        signals, preset, baseline, test, np.random.default_rng(seed)
+    )
+    windows = chain.cut_windows(signals, preset, starts["start_s"].to_numpy())
+    table = window_table(windows, signals.channels, starts, baseline_cpm(windows, at_baseline))
+
+    best = (
+        tests[tests["signal"].isin(signals.channels)]
+        .sort_values(["p_value", "height"], ascending=[True, False])
+        .iloc[0]
+    )
+    found = bool(tests["rhythm_found"].any())
+    shown = windows.power[:, signals.channels.index(best["signal"])]
+    tables = {
+        "signals": tests,
+        "spectra": spectra,
+        "windows": table,
+        "periods": _periods(table),
+        "waterfall": pd.DataFrame(
+            shown, starts["start_s"], pd.Index(windows.cpm, name="frequency_cpm")
+        )
+        .stack()
+        .rename("power")
+        .reset_index(),
+    }
+    warning = "The published test finds a rhythm in much pure noise. It is not evidence of one."
+    summary = {
+        "species": species,
+        "test": test,
+        "rhythm_found": found,
+        "dominant_frequency_cpm": float(best["peak_cpm"]),
+        "best_signal": best["signal"],
+        "p_value": float(best["p_value_adjusted"]),
+        "signals": records(tests),
+        "warnings": [warning] * (test == "published"),
+        "notes": list(signals.notes),
+    }
+    return Result("rhythm", tables, xr.DataTree(), summary, provenance(seed=seed))
+
+
+def find_rhythm(
+    signals: Signals, species: Species, periods: pd.DataFrame, test: str, rng: np.random.Generator
+) -> tuple[Signals, pd.DataFrame, pd.DataFrame]:
+    """The signals to use, which are bipolar if only those have a rhythm; the tests; the spectra."""
+    several = len(signals.channels) > 1
+    levels = (
+        (LEVEL, LEVEL) if test == "published" else (LEVEL - several * BIPOLAR_LEVEL, BIPOLAR_LEVEL)
+    )
+    tests, spectra = _tested(signals, species, periods, test, levels[0], rng)
+    if several and not tests["rhythm_found"].any():
+        pairs = chain.bipolar(signals)
+        more = (
+            _tested(pairs, species, periods, test, levels[1], rng) if np.ptp(pairs.values) else None
+        )
+        if more and more[0]["rhythm_found"].any():
+            return pairs, pd.concat([tests, more[0]], ignore_index=True), more[1]
+    return signals, tests, spectra
+
+
+def baseline_cpm(windows: Windows, chosen: np.ndarray) -> Array:
+    """Each signal's mean dominant frequency in these windows."""
+    return pd.DataFrame(windows.dominant_cpm[chosen]).mean().to_numpy()
+
+
+def window_table(
+    windows: Windows, names: Sequence[str], starts: pd.DataFrame, centre_cpm: Array
+) -> pd.DataFrame:
+    """A row for each signal and window."""
+    features, total = windows.features(centre_cpm), windows.power.sum(axis=-1)
+    return stacked(
+        (
+            {"signal": name},
+            starts.assign(**dict(zip(FEATURES, features[:, k].T, strict=True)), power=total[:, k]),
+        )
+        for k, name in enumerate(names)
+    )
+
+
+def _tested(
+    signals: Signals,
+    species: Species,
+    periods: pd.DataFrame,
+    test: str,
+    level: float,
+    rng: np.random.Generator,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    time_s = np.arange(len(signals.values)) / signals.rate_hz
+    inside = np.any(
+        [(p.start_s <= time_s) & (time_s < p.end_s) for p in periods.itertuples()], axis=0
+    )
+    span = slice(inside.argmax(), len(inside) - inside[::-1].argmax())
+    blanked = (signals.blanked | ~inside[:, None])[span]
+    usable = (~blanked).sum(axis=0) / signals.rate_hz >= 2 * species.window_s
+    usable &= np.ptp(signals.values[span], axis=0) > 0
+    if not usable.any():
+        raise InputError("Too little of the baseline is free of artefacts to look for a rhythm.")
+    signals = signals.select(np.compress(usable, signals.channels).tolist())
+    band_hz, usual_hz = ((low / 60, high / 60) for low, high in (species.band, species.usual))
+    peaks = find_peaks(
+        signals.values[span], blanked[:, usable], signals.rate_hz, band_hz, usual_hz, rng
+    )
+    table = pd.DataFrame(
+        {"signal": signals.channels, "peak_cpm": 60 * peaks.peak_hz, "height": peaks.height}
+    )
+    table = table.assign(p_value=peaks.p_value, p_value_adjusted=holm(peaks.p_value))
+    if test == "published":
+        windows = chain.cut_windows(
+            signals, species, chain.window_starts(periods, species)["start_s"].to_numpy()
+        )
+        clean = [power[np.isfinite(power[:, 0])] for power in windows.power.swapaxes(0, 1)]
+        table["peak_cpm"] = [windows.cpm[p.sum(axis=0).argmax()] for p in clean]
+        table["p_value"] = table["p_value_adjusted"] = [
+            published_p_value(p) if len(p) > 1 else 1.0 for p in clean
+        ]
+    spectra = stacked(
+        (
+            {"signal": name},
+            {"frequency_cpm": 60 * peaks.hz, "power": power, "background": background},
+        )
+        for name, power, background in zip(
+            signals.channels, peaks.power, peaks.background, strict=True
+        )
+    )
+    return table.assign(rhythm_found=table["p_value_adjusted"] <= level), spectra
+
+
+def _periods(windows: pd.DataFrame) -> pd.DataFrame:
+    """Each feature's mean in each period, and its change from the baseline before it."""
+    long = windows.melt(["signal", "trial", "period"], [*FEATURES, "power"], "feature")
+    table = (
+        long.groupby(["signal", "trial", "period", "feature"], sort=False)["value"]
+        .agg(windows="count", mean="mean")
+        .reset_index()
+    )
+    baseline = (
+        table["mean"]
+        .where(table["period"] == BASELINE)
+        .groupby([table[name] for name in ("signal", "trial", "feature")])
+        .transform("first")
+    )
+    change = (table["mean"] - baseline).mask(table["period"] == BASELINE)
+    return table.assign(change=change, change_percent=100 * change / baseline.replace(0, np.nan))

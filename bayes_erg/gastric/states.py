@@ -1,0 +1,243 @@
+"""Classify one subject's gastric state, and apply the classifier to a new recording."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from sklearn.metrics import confusion_matrix
+
+from bayes_erg.errors import InputError, check_choice, listing
+from bayes_erg.gastric import chain, validation
+from bayes_erg.gastric.chain import FEATURES, Windows
+from bayes_erg.gastric.events import read_periods
+from bayes_erg.gastric.rhythm import baseline_cpm, find_rhythm
+from bayes_erg.gastric.search import Choice
+from bayes_erg.gastric.validation import FEWEST_WINDOWS, Tested
+from bayes_erg.io.recordings import RecordingSource, read_recording
+from bayes_erg.io.tables import Source
+from bayes_erg.parallel import Job, seed_or_new
+from bayes_erg.results import Result, load, provenance
+from bayes_erg.signal.filters import Signals
+from bayes_erg.waveforms import Array
+
+LEVEL = 0.05
+USEFUL_ACCURACY = 0.75
+NULLS = {"nested": 99, "published": 19}
+MOST_WINDOWS = 600
+
+
+def classify_states(
+    recording: RecordingSource,
+    events: Source,
+    rate_hz: float | None = None,
+    *,
+    species: str = "ferret",
+    channels: Sequence[str] | None = None,
+    contacts: int = 1,
+    common_average: bool = False,
+    protocol: str = "nested",
+    nulls: int | None = None,
+    seed: int | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Find whether windows of a recording tell its periods apart.
+
+    Args:
+        recording: As for `gastric_rhythm`, as are the options up to `common_average`.
+        events: A table of `event` and `time_s`. An infusion and a retch give the states
+            baseline, early and late; any other event starts a state of its name.
+        protocol: "nested" holds its error rate; "published" is the paper's.
+        nulls: How many times to repeat the whole search with false labels.
+    """
+    check_choice("protocol", protocol, NULLS)
+    preset, seed = chain.species_named(species), seed_or_new(seed)
+    rng, recording = np.random.default_rng(seed), read_recording(recording, rate_hz, channels)
+    periods = read_periods(events, recording.seconds)
+    starts, states = chain.window_starts(periods, preset), list(periods["period"].unique())
+    _check_counts(starts["period"], states)
+    signals = chain.gastric_signals(recording, preset, contacts, common_average=common_average)
+    # The rhythm is sought over all periods, so that the choice of signals owes nothing to labels.
+    signals, tests, _ = find_rhythm(signals, preset, periods, "calibrated", rng)
+    summary: dict[str, Any] = {
+        "protocol": protocol,
+        "rhythm_found": bool(tests["rhythm_found"].any()),
+    }
+    summary |= dict.fromkeys(["state_detected", "accuracy", "chance_level", "p_value"])
+    summary |= {"warnings": [], "notes": list(signals.notes)}
+    if not summary["rhythm_found"]:
+        return Result("states", {"signals": tests}, xr.DataTree(), summary, provenance(seed=seed))
+
+    signals = signals.select(list(tests["signal"][tests["rhythm_found"]]))
+    windows = chain.cut_windows(signals, preset, starts["start_s"].to_numpy())
+    clean = np.isfinite(windows.line_length).all(axis=1)
+    windows, starts = windows.select(clean), starts[clean].reset_index(drop=True)
+    _check_counts(starts["period"], states)
+    labels = pd.Index(states).get_indexer(starts["period"])
+
+    def features(train: np.ndarray, labels: np.ndarray) -> Array:
+        return windows.features(_centre(windows, train, labels))
+
+    with Job(cores=cores, progress=progress) as job:
+        tested, choices, train, scores = evaluate(
+            features, labels, protocol, nulls or NULLS[protocol], rng, job
+        )
+    best, counts = choices[0], confusion_matrix(tested.labels, tested.predicted)
+    p_value = (1 + (scores >= tested.score - 1e-9).sum()) / (1 + len(scores))
+    summary |= {
+        "state_detected": bool(p_value <= LEVEL and tested.score >= USEFUL_ACCURACY),
+        "accuracy": counts.trace() / counts.sum(),
+        "balanced_accuracy": tested.score,
+        "chance_level": scores.mean() if len(scores) else None,
+        "p_value": p_value,
+        "least_p_value": 1 / (1 + len(scores)),
+        "classifier": asdict(best)
+        | {
+            "signal": signals.channels[best.signal],
+            "features": [FEATURES[f] for f in best.features],
+            "baseline_cpm": _centre(windows, train, labels)[best.signal],
+            "chain": {
+                "species": species,
+                "channels": list(recording.channels),
+                "contacts": contacts,
+                "common_average": common_average,
+            },
+        },
+    }
+    if protocol == "published":
+        summary["warnings"] = [
+            "The published protocol mistakes drift for state. It is not evidence of detection."
+        ]
+    table = starts.rename(columns={"period": "state"}).assign(trained=starts.index.isin(train))
+    table.loc[tested.windows, "predicted"] = np.take(states, tested.predicted)
+    table[list(FEATURES)] = features(train, labels)[:, best.signal]
+    confusion = pd.DataFrame(
+        counts, pd.Index(states, name="state"), pd.Index(states, name="predicted")
+    )
+    tables = {
+        "signals": tests,
+        "windows": table,
+        "confusion": confusion.stack().rename("windows").reset_index(),
+        "metrics": state_metrics(confusion),
+        "feature_sets": _feature_sets(choices[:10], signals),
+        "nulls": pd.DataFrame({"balanced_accuracy": scores}),
+    }
+    return Result("states", tables, xr.DataTree(), summary, provenance(seed=seed))
+
+
+def predict_states(
+    classifier: Result | str | os.PathLike[str],
+    recording: RecordingSource,
+    rate_hz: float | None = None,
+) -> pd.DataFrame:
+    """The state of each window of a new recording from the same subject and electrodes.
+
+    `classifier` is a result of `classify_states`, or its folder. That holds the training windows
+    and the chosen settings as plain tables, from which the same classifier is fitted again.
+    """
+    result = classifier if isinstance(classifier, Result) else load(classifier)
+    if "classifier" not in result.summary:
+        raise InputError("That result holds no classifier.")
+    saved, trained = result.summary["classifier"], result.windows.query("trained")
+    options, preset = saved["chain"], chain.species_named(saved["chain"]["species"])
+    recording = read_recording(recording, rate_hz, options["channels"])
+    signals = chain.gastric_signals(
+        recording, preset, options["contacts"], common_average=options["common_average"]
+    )
+    if saved["signal"] not in signals.channels and len(signals.channels) > 1:
+        signals = chain.bipolar(signals)
+    if saved["signal"] not in signals.channels:
+        raise recording.error(f"the classifier's signal, {saved['signal']!r}, is dead.")
+    starts = chain.window_starts(read_periods(None, recording.seconds), preset)[["start_s"]]
+    windows = chain.cut_windows(
+        signals.select([saved["signal"]]), preset, starts["start_s"].to_numpy()
+    )
+    values = windows.features(np.array([saved["baseline_cpm"]]))
+    columns = tuple(map(FEATURES.index, saved["features"]))
+    choice = Choice(0, columns, saved["neighbours"], saved["gamma"], saved["cost"])
+    states, clean = pd.Index(result.metrics["state"]), np.isfinite(values).all(axis=(1, 2))
+    known = trained[list(FEATURES)].to_numpy()[:, None], states.get_indexer(trained["state"])
+    predicted = states[choice.predict(*known, np.nan_to_num(values))]
+    return starts.assign(predicted=predicted.where(clean))
+
+
+def evaluate(
+    features: validation.Features,
+    labels: np.ndarray,
+    protocol: str,
+    nulls: int,
+    rng: np.random.Generator,
+    job: Job,
+) -> tuple[Tested, list[Choice], np.ndarray, Array]:
+    """Held-out predictions, the final search and its training windows, and the nulls' scores."""
+    seed = int(rng.integers(2**31))
+    if protocol == "published":
+        tested, choices, train = validation.published(features, labels, seed)
+        false = [rng.permutation(labels) for _ in range(nulls)]
+    else:
+        tested, train = validation.nested(features, labels), np.arange(len(labels))
+        choices = validation.best_choices(features(train, labels), labels, train)
+        false = validation.moved_boundaries(labels, nulls, rng)
+
+    def score(labels: np.ndarray) -> float:
+        if protocol == "published":
+            return validation.published(features, labels, seed)[0].score
+        return validation.nested(features, labels).score
+
+    with job.stage("Repeating the search with false labels", len(false)):
+        return (
+            tested,
+            choices,
+            train,
+            np.array(job.map(score, false, work=1, gil=protocol == "published")),
+        )
+
+
+def state_metrics(confusion: pd.DataFrame) -> pd.DataFrame:
+    """Each state against the rest, from counts with the true states as rows."""
+    hits, true, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
+    rest = true.sum() - true
+    table = {"windows": true, "precision": hits / called, "sensitivity": hits / true}
+    return (
+        pd.DataFrame(table | {"specificity": 1 - (called - hits) / rest})
+        .rename_axis("state")
+        .reset_index()
+    )
+
+
+def _centre(windows: Windows, train: np.ndarray, labels: np.ndarray) -> Array:
+    """The baseline frequency: that of the first state, in the training windows."""
+    return baseline_cpm(windows, train[labels[train] == 0])
+
+
+def _check_counts(periods: pd.Series, states: Sequence[str]) -> None:
+    if len(states) < 2 or len(periods) > MOST_WINDOWS:
+        raise InputError(
+            f"Classifying needs two states or more, and at most {MOST_WINDOWS} windows. The events "
+            f"give {listing(states)}, with {len(periods)}."
+        )
+    for state in states:
+        if (count := (periods == state).sum()) < FEWEST_WINDOWS:
+            raise InputError(
+                f"The state {state!r} has {count} whole windows free of artefacts, and needs "
+                f"{FEWEST_WINDOWS}. Record more of it, or merge it with another."
+            )
+
+
+def _feature_sets(choices: Sequence[Choice], signals: Signals) -> pd.DataFrame:
+    rows = [
+        (
+            signals.channels[c.signal],
+            ", ".join(FEATURES[f] for f in c.features),
+            f"kNN, k = {c.neighbours}"
+            if c.neighbours
+            else f"SVM, gamma = {c.gamma:.3g}, C = {c.cost}",
+            c.score,
+        )
+        for c in choices
+    ]
+    return pd.DataFrame(rows, columns=["signal", "features", "classifier", "search_accuracy"])

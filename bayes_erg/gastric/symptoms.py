@@ -1,0 +1,205 @@
+"""Whose symptoms are worse than their slow waves explain."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_erg.errors import InputError, check_choice, listing, located
+from bayes_erg.gastric import cohort
+from bayes_erg.gastric.angles import Density, angles_of, density_table, fit_density, some_draws
+from bayes_erg.gastric.directions import GASTRIC_BAND_HZ
+from bayes_erg.gastric.features import BINS, FEATURES, transport_features
+from bayes_erg.gastric.regression import Scores, outlying_controls, regress
+from bayes_erg.io.tables import Source
+from bayes_erg.models import von_mises
+from bayes_erg.parallel import Job, seed_or_new
+from bayes_erg.results import Result, provenance, records
+from bayes_erg.stan.sampling import sampling
+from bayes_erg.summaries import INTERVAL, stacked
+from bayes_erg.waveforms import Array
+
+DRAWS = 200
+FEWEST_CONTROLS = 2
+
+
+def fit_symptoms(
+    scores: Source,
+    *,
+    directions: Source | None = None,
+    recordings: cohort.Recordings | None = None,
+    features: Sequence[str] = (),
+    score: str = "score",
+    follow_up: str | None = None,
+    controls: str | None = None,
+    exclude: Sequence[str] = (),
+    method: str = "bayes",
+    clustering: str = "dbscan",
+    positions: Source | None = None,
+    rate_hz: float | None = None,
+    band_hz: Sequence[float] = GASTRIC_BAND_HZ,
+    window_s: Sequence[float] | None = None,
+    duodenum_deg: float | None = None,
+    seed: int | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+) -> Result:
+    """Regress scores on features, and find who lies above the line.
+
+    Give one of `directions`, `recordings` and `features`.
+
+    Args:
+        scores: A row a subject, with `subject`, `group` and the score.
+        directions: A table of `subject` and `angle_deg`, and perhaps `block` and `count`.
+        recordings: A folder with a file named after each subject, or a mapping from subjects.
+            `positions` and the options after it are those of `wave_directions`.
+        features: Columns of `scores`, to use in place of the transport features.
+        score: The score's column.
+        follow_up: A column of later scores, to draw. By default `follow_up`, if there is one.
+        controls: The control group. By default, one with a name such as control or healthy.
+        exclude: Subjects to draw, but to keep out of the barycenter and the fit.
+        method: "bayes", or "published" for the paper's dictionary, EM and clustering.
+        clustering: For the published method: "dbscan" or "kmeans".
+    """
+    check_choice("method", method, ("bayes", "published"))
+    check_choice("clustering", clustering, ("dbscan", "kmeans"))
+    if (directions is not None) + (recordings is not None) + bool(len(features)) != 1:
+        raise InputError("Give one of --directions, --recordings and --features.")
+    data, seed = cohort.read_scores(scores, score, features, follow_up, controls), seed_or_new(seed)
+    if unknown := set(map(str, exclude)) - set(data["subject"]):
+        raise InputError(f"There is no subject {listing(sorted(unknown))} to exclude.")
+    data["excluded"] = data["subject"].isin(list(map(str, exclude)))
+    if not len(features) and (data["is_control"] & ~data["excluded"]).sum() < FEWEST_CONTROLS:
+        raise InputError("The barycenter needs two controls. Name their group with --controls.")
+    for_waves, for_densities, for_line = np.random.default_rng(seed).spawn(3)
+    duodenum_deg, terms = cohort.duodenum_of(data, duodenum_deg), list(features or FEATURES[:2])
+    tables: dict[str, pd.DataFrame] = {}
+    notes: list[str] = []
+
+    with Job(cores=cores, progress=progress) as job:
+        covariance = np.zeros((len(data), len(terms) + 1, len(terms) + 1))
+        if directions is not None:
+            parts = cohort.directions_in(directions, data["subject"], duodenum_deg)
+        elif recordings is not None:
+            options = {"positions": positions, "rate_hz": rate_hz, "band_hz": band_hz}
+            options |= {"window_s": window_s, "duodenum_deg": duodenum_deg}
+            parts, facts, notes = cohort.directions_from(
+                recordings, data["subject"], options, for_waves, job
+            )
+            data = data.join(facts)
+        if not len(features):
+            draws, tables = _features(data, parts, method, for_densities, job)
+            data[list(FEATURES)] = draws.mean(axis=1)
+            centred = (draws - draws.mean(axis=1, keepdims=True))[..., :2]
+            covariance[:, 1:, 1:] = centred.mT @ centred / draws.shape[1]
+        x = np.column_stack([np.ones(len(data)), data[terms]])
+        everyone = Scores(
+            x,
+            covariance,
+            data["score"].to_numpy(),
+            data["is_control"].to_numpy(),
+            ("intercept", *terms),
+        )
+        kept = ~data["excluded"].to_numpy()
+        fit = regress(everyone.select(kept), method, clustering, for_line, job)
+
+    data = data.assign(
+        outlying_control=outlying_controls(everyone), fitted=x @ fit.beta, anomalous=False
+    )
+    data.loc[kept, "probability_above"], data.loc[kept, "anomalous"] = fit.above, fit.anomalous
+    if "diagnostics" in fit.tables:
+        fit.tables["diagnostics"] = pd.concat(
+            [tables.get("diagnostics"), fit.tables["diagnostics"]], ignore_index=True
+        )
+    summary = fit.summary | {
+        "method": method,
+        "score": score,
+        "features": terms,
+        "subjects": records(data[["subject", "probability_above", "anomalous"]]),
+        "warnings": fit.summary["warnings"] + _warnings(data),
+        "notes": notes,
+    }
+    if not len(features):
+        summary["abnormal_fraction"] = _older_regression(data[kept])
+    made = provenance(seed=seed, duodenum_deg=duodenum_deg, clustering=clustering)
+    return Result("symptoms", tables | fit.tables | {"subjects": data}, fit.draws, summary, made)
+
+
+def _features(
+    data: pd.DataFrame,
+    parts: Sequence[pd.DataFrame],
+    method: str,
+    rng: np.random.Generator,
+    job: Job,
+) -> tuple[Array, dict[str, pd.DataFrame]]:
+    """Draws of each subject's features, and the tables that show where they came from."""
+
+    def fit(task: tuple[str, pd.DataFrame, np.random.Generator]) -> tuple[Density, pd.DataFrame]:
+        subject, rows, stream = task
+        with located(f"subject {subject}"):
+            if rows.empty:
+                raise InputError("There are no sustained waves. Remove the subject's score.")
+            angles = angles_of(rows)
+            density = fit_density(angles, method, None, stream, job)
+        return density, density_table(angles, density, BINS)
+
+    with sampling([von_mises.PLAN] * len(data) * (method == "bayes"), job):
+        fits = job.map(fit, zip(data["subject"], parts, rng.spawn(len(data)), strict=True))
+    masses = [some_draws(density, DRAWS).masses(BINS) for density, _ in fits]
+    controls = np.flatnonzero(data["is_control"] & ~data["excluded"]).tolist()
+    draws, centre = transport_features(masses, controls, job, leave_out=method == "bayes")
+    labels = [{"subject": subject} for subject in data["subject"]]
+    bounds = (
+        np.quantile(draws, INTERVAL, axis=1)
+        if method == "bayes"
+        else np.full((2, len(data), 3), np.nan)
+    )
+    tables = {
+        "densities": stacked((own, table) for own, (_, table) in zip(labels, fits, strict=True)),
+        "barycenter": pd.DataFrame(
+            {"angle_deg": np.arange(BINS) * 360 / BINS, "density": centre * BINS / (2 * np.pi)}
+        ),
+        "features": stacked(
+            (
+                own,
+                {
+                    "feature": FEATURES,
+                    "estimate": draws[i].mean(axis=0),
+                    "lower": bounds[0, i],
+                    "upper": bounds[1, i],
+                },
+            )
+            for i, own in enumerate(labels)
+        ),
+    }
+    checks = [
+        (own, [asdict(d.diagnostics)])
+        for own, (d, _) in zip(labels, fits, strict=True)
+        if d.diagnostics
+    ]
+    return draws, tables | ({"diagnostics": stacked(checks)} if checks else {})
+
+
+def _older_regression(data: pd.DataFrame) -> dict[str, Any]:
+    slope, intercept = np.polyfit(data["abnormal_fraction"], data["score"], 1)
+    return {
+        "correlation": data["abnormal_fraction"].corr(data["score"]),
+        "intercept": intercept,
+        "slope": slope,
+    }
+
+
+def _warnings(data: pd.DataFrame) -> list[str]:
+    far = data["subject"][data["outlying_control"] & ~data["excluded"]]
+    noisy = (
+        data.query("sustained_share <= noise_share_max")["subject"] if "noise_share" in data else []
+    )
+    texts = {
+        "These controls are far from the others, and --exclude keeps one out of the fit": far,
+        "These subjects have no more sustained waves than noise would give": noisy,
+    }
+    return [
+        f"{text}: {listing(subjects, 20)}." for text, subjects in texts.items() if len(subjects)
+    ]

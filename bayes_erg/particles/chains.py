@@ -1,0 +1,65 @@
+"""What the samplers share: a Student proposal, sampling on until convergence, and the result."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayes_erg.convergence import RHAT_MAX, convergence
+from bayes_erg.errors import ConvergenceError
+from bayes_erg.waveforms import Array
+
+DF = 5
+ESS_MIN = 400
+EXTENSIONS = 20
+
+
+@dataclass(frozen=True)
+class Student:
+    """A multivariate t with 5 degrees of freedom, for points along the last axis."""
+
+    mean: Array
+    factor: Array
+
+    @classmethod
+    def of(cls, points: Array, weight: Array | None = None) -> "Student":
+        """With the mean of these points as its centre, and their covariance as its scale."""
+        covariance = np.atleast_2d(np.cov(points.T, aweights=weight, ddof=0))
+        covariance += np.diag(1e-6 * covariance.diagonal() + 1e-20)
+        return cls(np.average(points, axis=0, weights=weight), np.linalg.cholesky(covariance))
+
+    def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        return self.mean + student_noise((*shape, len(self.mean)), rng) @ self.factor.T
+
+    def log_density(self, points: Array) -> Array:
+        """Up to a constant."""
+        squares = (((points - self.mean) @ np.linalg.inv(self.factor).T) ** 2).sum(axis=-1)
+        return -(DF + len(self.mean)) / 2 * np.log1p(squares / DF)
+
+
+def student_noise(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    """Standard multivariate t vectors along the last axis."""
+    return rng.standard_normal(shape) * np.sqrt(DF / rng.chisquare(DF, (*shape[:-1], 1)))
+
+
+def until_converged(more: Callable[[], Array], advice: str) -> tuple[Array, dict[str, float]]:
+    """Join runs shaped (chain, draw, ...) until they have converged, or refuse."""
+    runs = []
+    for _ in range(EXTENSIONS):
+        runs.append(more())
+        draws = np.concatenate(runs, axis=1)
+        rhat, ess = convergence([draws])
+        if rhat <= RHAT_MAX and ess >= ESS_MIN:
+            return draws, {"rhat_max": rhat, "ess_bulk_min": ess}
+    raise ConvergenceError(
+        f"The chains did not converge (R-hat {rhat:.3f}, effective sample size {ess:.0f}), so no "
+        f"result is given. {advice}"
+    )
+
+
+def as_tree(draws: Mapping[str, Array], **facts: Any) -> xr.DataTree:
+    """An ArviZ tree, whose `posterior` has the facts of the run as attributes."""
+    arrays = {name: (("chain", "draw", f"{name}_dim")[: v.ndim], v) for name, v in draws.items()}
+    return xr.DataTree.from_dict({"posterior": xr.Dataset(arrays, attrs=facts)})

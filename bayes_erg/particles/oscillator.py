@@ -1,0 +1,127 @@
+"""A worked model: an oscillation whose frequency and amplitude wander, seen in noise.
+
+The signal is the real part of a complex number that turns at the current frequency. Given the
+frequencies that number is Gaussian, so each particle carries its mean, variance and
+pseudo-variance, and only the frequency is sampled.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from bayes_erg.errors import InputError
+from bayes_erg.particles.parameters import smc2
+from bayes_erg.particles.swarm import (
+    StateSpace,
+    Swarm,
+    normal_log_density,
+    observations,
+    run_with_paths,
+)
+from bayes_erg.recordings import check_rate
+from bayes_erg.waveforms import Array
+
+MOST_SAMPLES = 5000
+
+
+def oscillator(rate_hz: float, band_hz: Sequence[float]) -> StateSpace:
+    """The model, for data of unit variance. Both wanders are standard deviations after a second."""
+
+    def initial(rng: np.random.Generator, shape: tuple[int, int], p: Any) -> np.ndarray:
+        zero = np.zeros(shape, dtype=complex)
+        return np.array([rng.uniform(band_hz[0], band_hz[1], shape), zero, zero + 2, zero])
+
+    def step(rng: np.random.Generator, x: np.ndarray, t: int, p: Any) -> np.ndarray:
+        hz, mean, variance, pseudo = x
+        hz = hz.real + p.frequency_wander / np.sqrt(rate_hz) * rng.standard_normal(hz.shape)
+        turn = np.exp(2j * np.pi / rate_hz * hz)
+        return np.array(
+            [hz, turn * mean, variance + 2 * p.amplitude_wander**2 / rate_hz, turn**2 * pseudo]
+        )
+
+    def guide(
+        rng: np.random.Generator, x: np.ndarray, y: float, t: int, p: Any
+    ) -> tuple[Any, Array]:
+        hz, mean, variance, pseudo = step(rng, x, t, p)
+        shared = (variance + pseudo) / 2
+        spread = shared.real + p.noise**2
+        gain = shared / spread
+        updated = (
+            mean + gain * (y - mean.real),
+            variance - gain * shared.conj(),
+            pseudo - gain * shared,
+        )
+        return np.array([hz, *updated]), normal_log_density(y, mean.real, np.sqrt(spread))
+
+    return StateSpace(initial, step, lambda *_: 0.0, guide)
+
+
+def track_oscillation(
+    samples: ArrayLike,
+    rate_hz: float,
+    band_hz: Sequence[float],
+    *,
+    draws: int = 200,
+    particles: int = 60,
+    seed: int | np.random.Generator | None = None,
+) -> xr.DataTree:
+    """Estimate frequency and amplitude over time, together with the noise and how both wander.
+
+    Each draw of the parameters comes with a path of `frequency_hz`, and with the `amplitude` that
+    the data up to each time give along that path. NaN samples are skipped. It starts in `band_hz`.
+    """
+    rng, rate_hz, values = (
+        np.random.default_rng(seed),
+        check_rate(rate_hz),
+        np.ravel(samples).astype(float),
+    )
+    if not (
+        0 < band_hz[0] < band_hz[1] < rate_hz / 2
+        and 20 <= np.isfinite(values).sum() <= MOST_SAMPLES
+    ):
+        raise InputError(
+            f"This needs a band under {rate_hz / 2:g} Hz, and 20 to {MOST_SAMPLES} samples. "
+            "About ten a cycle are enough."
+        )
+    unit, usual_hz = np.nanstd(values), np.mean(band_hz)
+    data = np.r_[
+        np.nan, (values - np.nanmean(values)) / unit
+    ]  # the guide starts at the second time
+    priors = {
+        "frequency_wander": stats.lognorm(1, scale=0.03 * usual_hz**1.5),
+        "amplitude_wander": stats.lognorm(1, scale=0.1 * usual_hz**0.5),
+        "noise": stats.lognorm(1, scale=0.4),
+    }
+    model = oscillator(rate_hz, band_hz)
+    posterior = smc2(model, data, priors, draws=draws, particles=particles, seed=rng)[
+        "posterior"
+    ].to_dataset()
+    paths = []
+    for rows in np.array_split(np.arange(draws), 1 + draws * len(data) // 20_000):
+        parameters = {name: posterior[name].to_numpy()[0, rows, None] for name in priors}
+        swarm = Swarm(model, parameters, (len(rows), particles), rng)
+        every = run_with_paths(swarm, observations(data))[0]
+        paths.append(
+            every[
+                1:,
+                :,
+                np.arange(len(rows)),
+                (swarm.log_weight + rng.gumbel(size=swarm.weight.shape)).argmax(axis=1),
+            ]
+        )
+    hz, mean, variance, _ = np.concatenate(paths, axis=2).transpose(1, 2, 0)[:, None]
+    amplitude = np.abs(rng.normal(np.abs(mean), np.sqrt(variance.real / 2)))
+    dimensions = ("chain", "draw", "time_s")
+    posterior = posterior.assign(
+        frequency_hz=(dimensions, hz.real),
+        amplitude=(dimensions, unit * amplitude),
+        amplitude_wander=unit * posterior["amplitude_wander"],
+        noise=unit * posterior["noise"],
+    )
+    return xr.DataTree.from_dict(
+        {"posterior": posterior.assign_coords(time_s=np.arange(len(values)) / rate_hz)}
+    )

@@ -1,0 +1,31 @@
+"""What the report of a symptom regression says and shows."""
+
+from bayes_erg.plots import directions
+from bayes_erg.report.render import Figures
+from bayes_erg.results import Result
+
+
+def figures(result: Result) -> Figures:
+    """The figures, by file name."""
+    drawn = {"regression": directions.symptom_regression}
+    if "densities" in result.tables:
+        drawn["densities"], drawn["barycenter"] = (
+            directions.subject_densities,
+            directions.barycenter,
+        )
+        drawn["abnormal_fraction"] = directions.abnormal_fraction
+    return drawn
+
+
+def headline(result: Result) -> str:
+    """The result in two sentences."""
+    summary, count = result.summary, result.subjects["anomalous"].sum()
+    if summary["second_population_found"]:
+        return (
+            f"A second population lies above the line, by {summary['offset']:.2g} "
+            f"(p = {summary['p_value']:.3f}). It is taken to hold {count} of the subjects."
+        )
+    return (
+        f"The scores do not show a second population (p = {summary['p_value']:.3f}). If there is "
+        f"one, it is taken to hold {count} of the subjects."
+    )

@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bayes_erg import InputError
+from bayes_erg.particles import StateSpace, normal_log_density, particle_filter
+from bayes_erg.particles.swarm import offspring
+from tests.state_spaces import AUTOREGRESSION, SINE, guided, kalman
+
+RHO = {"rho": 0.9}
+
+
+def test_the_known_answers():
+    result = particle_filter(AUTOREGRESSION, SINE, RHO, particles=50_000, smooth=True, seed=1)
+    assert result.filters == 1
+    assert result.log_likelihood == pytest.approx(-38.73842, abs=3 * result.log_likelihood_se)
+    assert (np.abs(result.mean[[0, -1]] - [0.77933, -0.52721]) < 3 * result.se[[0, -1]]).all()
+    assert result.sd == pytest.approx(np.sqrt(kalman(SINE).smoothed_state_cov[0, 0]), abs=0.06)
+
+
+def test_a_missing_observation_is_skipped():
+    data = np.where(np.isin(np.arange(25), [0, 7, 8]), np.nan, SINE)
+    result, exact = (
+        particle_filter(AUTOREGRESSION, data, RHO, particles=20_000, seed=1),
+        kalman(data),
+    )
+    assert (np.abs(result.mean - exact.filtered_state[0]) < 4 * result.se).all()
+    assert result.log_likelihood == pytest.approx(exact.llf, abs=3 * result.log_likelihood_se)
+
+
+@pytest.mark.parametrize(("particles", "steps", "filters"), [(2000, 25, 1), (100, 100, 8)])
+def test_intervals_cover_even_when_the_ancestors_die_out(particles, steps, filters):
+    data = 2 * np.sin(np.arange(1, steps + 1) / 2)
+    exact = kalman(data).filtered_state[0, -1]
+    runs = [
+        particle_filter(AUTOREGRESSION, data, RHO, particles=particles, seed=seed)
+        for seed in range(100)
+    ]
+    assert np.median([run.filters for run in runs]) == filters
+    assert np.mean([run.lower[-1] < exact < run.upper[-1] for run in runs]) >= 0.88
+    assert np.mean([run.se[-1] for run in runs]) == pytest.approx(
+        np.std([run.mean[-1] for run in runs]), rel=0.25
+    )
+
+
+def test_a_guide_helps_in_several_dimensions():
+    data, model = np.tile(SINE[:, None], 5), guided(5)
+    with_guide, without = (
+        particle_filter(m, data, RHO, seed=1) for m in (model, replace(model, guide=None))
+    )
+    assert with_guide.mean[-1] == pytest.approx(-0.52721, abs=4 * with_guide.se[-1].max())
+    assert with_guide.se[5:].mean() < 0.7 * without.se[5:].mean()
+
+
+def test_the_nile(shared):
+    flow = pd.read_csv(shared / "nile/nile.csv").volume.to_numpy(float)
+    level = StateSpace(
+        initial=lambda rng, shape, p: rng.normal(flow[0], 15099**0.5, shape),
+        step=lambda rng, x, t, p: rng.normal(x, 1469.1**0.5),
+        observe=lambda y, x, t, p: normal_log_density(y, x, 15099**0.5),
+    )
+    result = particle_filter(level, np.r_[np.nan, flow[1:]], particles=20_000, seed=1)
+    assert result.log_likelihood_se < 0.1
+    assert result.log_likelihood == pytest.approx(-632.546, abs=2.5 * result.log_likelihood_se)
+
+
+@pytest.mark.parametrize("systematic", [True, False])
+def test_offspring_are_in_proportion_and_keep_to_their_row(rng, systematic):
+    weight = np.array([[0, 1, 3, 0.0], [2, 0, 0, 2]])
+    counts = np.bincount(offspring(np.tile(weight, (4000, 1)), rng, systematic) % 8, minlength=8)
+    assert counts / 4000 == pytest.approx(weight.ravel(), abs=0.05)
+
+
+def test_impossible_data_are_refused():
+    with pytest.raises(InputError, match="density of zero"):
+        particle_filter(
+            replace(AUTOREGRESSION, observe=lambda y, x, t, p: np.where(x > 50, 0, -np.inf)),
+            SINE,
+            RHO,
+        )
