@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint format data
+.PHONY: demo test lint format data notebooks benchmarks
 
 demo: $(READY)
 	$(BIN)/bayes-erg demo --out out/demo
 
 test: $(READY)
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -24,6 +24,19 @@ format: $(READY)
 
 data: $(READY)
 	$(BIN)/python data/make.py
+
+# The notebook of real pattern ERGs runs only if PERG_IOBA names their folder.
+NOTEBOOKS := $(filter-out $(if $(PERG_IOBA),,%pattern.ipynb),$(wildcard notebooks/*.ipynb))
+
+notebooks: $(READY)
+	mkdir -p out/notebooks
+	cp $(NOTEBOOKS) out/notebooks
+	$(BIN)/jupyter execute --inplace $(addprefix out/,$(NOTEBOOKS))
+
+benchmarks: $(READY)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[benchmarks]'
+	$(BIN)/pip install --quiet --no-deps particles
+	$(BIN)/python -m benchmarks
 
 $(READY): pyproject.toml constraints.txt
 	@for python in $(PYTHON) python3.12 python3.13 python3.14; do \

@@ -30,8 +30,9 @@ if TYPE_CHECKING:
     from bayes_erg.io.sources import read_waveforms as read_waveforms
     from bayes_erg.models.priors import Priors as Priors
     from bayes_erg.oscillations.pulse import pulse_rates as pulse_rates
-    from bayes_erg.plots.oscillations import plot_time_frequency as plot_time_frequency
     from bayes_erg.recordings import Recording as Recording
+    from bayes_erg.report.render import figure as figure
+    from bayes_erg.report.render import headline as headline
     from bayes_erg.report.render import write_report as write_report
     from bayes_erg.results import Result as Result
     from bayes_erg.results import load as load
@@ -62,6 +63,7 @@ _HOMES = {
     "classify_states": "gastric.states",
     "compare": "erg.comparison",
     "correct": "signal.baseline",
+    "figure": "report.render",
     "fit_angles": "gastric.angles",
     "fit_experts": "subgroups.experts",
     "fit_symptoms": "gastric.symptoms",
@@ -69,10 +71,10 @@ _HOMES = {
     "gastric_rhythm": "gastric.rhythm",
     "grid_positions": "gastric.simulate_arrays",
     "group_scalograms": "erg.scalograms",
+    "headline": "report.render",
     "load": "results",
     "measure": "erg.measures",
     "plan_study": "erg.planning",
-    "plot_time_frequency": "plots.oscillations",
     "predict_states": "gastric.states",
     "predict_visits": "subgroups.prediction",
     "pulse_rates": "oscillations.pulse",

@@ -11,9 +11,11 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
@@ -75,7 +77,10 @@ class Job:
         prefer = "processes" if gil else "threads"
         run = Parallel(n_jobs=self.cores, prefer=prefer, batch_size=1, return_as="generator")
         results = []
-        with closing(run(delayed(self._run)(function, item) for item in items)) as finished:
+        # Dask would keep a large argument on one worker, and lose it with that worker. Bound into
+        # the task, it is sent again.
+        tasks = (delayed(partial(self._run, function, item))() for item in items)
+        with closing(run(tasks)) as finished:
             for result in finished:
                 results.append(result)
                 self.advance(work)
@@ -145,6 +150,27 @@ class Job:
         with self._lock:
             if self._bar is not None:
                 self._bar.total += work
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """A file that a task reads. If the task goes to another process, the contents go with it."""
+
+    path: Path
+    contents: bytes | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shipped, (self.path, self.contents or self.path.read_bytes())
+
+    @contextmanager
+    def local(self) -> Iterator[Path]:
+        """A path at which the file can be read here."""
+        if self.contents is None:
+            yield self.path
+            return
+        with TemporaryDirectory(prefix="bayes-erg-") as folder:
+            Path(folder, self.path.name).write_bytes(self.contents)
+            yield Path(folder, self.path.name)
 
 
 def seed_or_new(seed: int | None) -> int:

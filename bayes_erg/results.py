@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,22 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result of {self.analysis}, with tables {', '.join(self.tables)}>"
+
+    def _repr_html_(self) -> str:
+        """For Jupyter: the summary's plain values and its caveats, then each table, folded."""
+        plain = {k: v for k, v in self.summary.items() if isinstance(v, str | int | float)}
+        caveats = [*self.summary.get("warnings", ()), *self.summary.get("notes", ())]
+        parts = [f"<b>Result of {escape(self.analysis)}</b>"]
+        parts += [
+            pd.DataFrame([plain]).to_html(index=False),
+            *(f"<p>{escape(c)}</p>" for c in caveats),
+        ]
+        for name, table in self.tables.items():
+            rows = table.to_html(index=False, max_rows=12)
+            parts.append(
+                f"<details><summary>{escape(name)} ({len(table)} rows)</summary>{rows}</details>"
+            )
+        return "".join(parts)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write each table as CSV, the draws as netCDF, and `summary.json`.

@@ -1,6 +1,6 @@
-"""Time, peak memory and saved size of whole commands.
+"""Time, peak memory and saved size of whole commands, once their Stan programs are compiled.
 
-Usage: python -m benchmarks.commands [CASE...]
+Usage: python -m benchmarks.commands [CASE...]. A case that ends in "x10" has ten times the input.
 """
 
 import subprocess
@@ -10,48 +10,138 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import pandas as pd
 import psutil
 
-from bayes_erg import Cohort, simulate_study
-from benchmarks.common import SHARED
+import bayes_erg
+from bayes_erg import Cohort
+from benchmarks.common import SHARED, timed
 
 STUDY = Path(__file__).parents[1] / "data/simulated_study.csv"
 PERG = [SHARED / "data/perg_ioba/csv", "--groups", "Normal", "Retinitis pigmentosa"]
+WHOLE = {
+    "paper-calibrated": ["compare", STUDY],
+    "paper-published": ["compare", STUDY, "--model", "published"],
+    "perg-calibrated": ["compare", *PERG],
+    "perg-published": ["compare", *PERG, "--model", "published"],
+}
 
 
-def large_study(subjects, folder):
-    study = simulate_study({"A": Cohort(subjects // 2), "B": Cohort(subjects // 2)}, seed=5)
-    study.to_frame().round(3).to_csv(folder / "study.csv", index=False)
-    return folder / "study.csv"
+def study(subjects, **options):
+    cohorts = {"A": Cohort(subjects // 2), "B": Cohort(subjects // 2)}
+    return bayes_erg.simulate_study(cohorts, seed=5, **options).to_frame()
 
 
-CASES = {
-    "calibrated": lambda _: ["compare", STUDY],
-    "published": lambda _: ["compare", STUDY, "--model", "published"],
-    "perg-calibrated": lambda _: ["compare", *PERG],
-    "perg-published": lambda _: ["compare", *PERG, "--model", "published"],
-    "2000-subjects": lambda folder: ["compare", large_study(2000, folder)],
-    "plan": lambda _: ["plan", STUDY, "--effect", "3", "95", "35"],
+def series(k):
+    table = study(10 * k, eyes=("right",), flashes=(1.2,)).assign(test="dark-adapted")
+    gains = {flash: 10 / (1 + 10 ** (-2 - flash)) for flash in np.arange(-3.0, 0.1, 0.5)}
+    noise = np.random.default_rng(5).standard_normal((len(gains), len(table)))
+    parts = zip(gains.items(), noise, strict=True)
+    return pd.concat(
+        table.assign(flash=f, amplitude_uv=g * table["amplitude_uv"] + n) for (f, g), n in parts
+    )
+
+
+def trial(k, command):
+    samples, events = bayes_erg.simulate_trial(minutes=np.multiply((4, 6, 6), k), seed=5)
+    return [
+        command,
+        samples,
+        "--events",
+        events,
+        "--rate",
+        20,
+        "--contacts",
+        4,
+        "--species",
+        "ferret",
+    ]
+
+
+def scored(k):
+    table = pd.DataFrame(
+        np.random.default_rng(5).standard_normal((40 * k, 3)), columns=["a", "b", "score"]
+    )
+    return table.assign(score=table.sum(axis=1) + 3 * (table.index % 5 == 0))
+
+
+def angles(k):
+    return pd.DataFrame(
+        {"a": np.random.default_rng(5).vonmises(np.arange(100_000 * k) % 3 // 2 * 2, 4)}
+    )
+
+
+def pulse(k):
+    time_s = np.arange(125 * 600 * k) / 125
+    return pd.DataFrame({"ppg": np.cos(7 * time_s) + 0.3 * np.cos(1.5 * time_s)})
+
+
+SIZED = {
+    "convert": lambda k: ["convert", study(60 * k)],
+    "measure": lambda k: ["measure", study(60 * k)],
+    "compare": lambda k: ["compare", study(200 * k)],
+    "plan": lambda k: ["plan", study(60 * k), "--effect", 3, 95, 35, "--simulations", 50],
+    "series": lambda k: ["series", series(k)],
+    "scalograms": lambda k: ["scalograms", study(60 * k)],
+    "experts": lambda k: [
+        "experts",
+        bayes_erg.simulate_perfusion((100 * k, 300 * k), seed=5),
+        "--formula",
+        "ktrans ~ visit",
+    ],
+    "waves": lambda k: [
+        "waves",
+        bayes_erg.simulate_array(minutes=60 * k, seed=5),
+        "--positions",
+        bayes_erg.grid_positions(),
+        "--rate",
+        4,
+    ],
+    "angles": lambda k: ["angles", angles(k), "--column", "a", "--unit", "radians"],
+    "symptoms": lambda k: ["symptoms", scored(k), "--features", "a", "b"],
+    "rhythm": lambda k: trial(k, "rhythm"),
+    "states": lambda k: trial(k, "states"),
+    "pulse": lambda k: ["pulse", pulse(k), "--rate", 125],
 }
 
 
 def run_command(name, arguments, folder):
-    arguments = [*arguments, "--out", folder / "out", "--seed", "1", "--quiet"]
-    start, peak = time.perf_counter(), 0
-    run = psutil.Popen([sys.executable, "-m", "bayes_erg", *arguments], stdout=subprocess.DEVNULL)
-    while run.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(process.memory_info().rss for process in (run, *run.children())))
-        time.sleep(0.1)
+    """Tables among the arguments become files. The results go to `out` in the folder."""
+    words = []
+    for k, argument in enumerate([*arguments, "--out", folder / "out"]):
+        if isinstance(argument, pd.DataFrame):
+            argument.round(4).to_csv(argument := folder / f"{k}.csv", index=False)
+        words.append(str(argument))
+    with (folder / "log").open("w") as log:
+        start, peak = time.perf_counter(), 0
+        run = psutil.Popen([sys.executable, "-m", "bayes_erg", *words], stdout=log, stderr=log)
+        while run.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(p.memory_info().rss for p in (run, *run.children())))
+            time.sleep(0.1)
     seconds = time.perf_counter() - start
     saved = sum(path.stat().st_size for path in (folder / "out").rglob("*"))
+    failure = (folder / "log").read_text()[-300:] if run.returncode else ""
     print(
-        f"{name}: status {run.returncode}, {seconds:.0f} s, {peak / 1e6:.0f} MB of memory, ", end=""
+        f"{name}: {seconds:.1f} s, {peak / 1e6:.0f} MB, {saved / 1e6:.0f} MB saved {failure}",
+        flush=True,
     )
-    print(f"{saved / 1e6:.0f} MB saved", flush=True)
+
+
+def start_up():
+    ours, theirs = (
+        min(timed(subprocess.check_output, [sys.executable, *words])[1] for _ in range(3))
+        for words in (["-m", "bayes_erg", "--help"], ["-c", "import arviz"])
+    )
+    print(f"--help: {ours:.3f} s; importing arviz: {theirs:.2f} s")
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or CASES:
+    start_up()
+    for name in sys.argv[1:] or [*WHOLE, *(case + size for case in SIZED for size in ("", "x10"))]:
+        case = name.removesuffix("x10")
         with TemporaryDirectory() as folder:
-            run_command(name, CASES[name](Path(folder)), Path(folder))
+            run_command(
+                name, WHOLE.get(name) or SIZED[case](1 if case == name else 10), Path(folder)
+            )

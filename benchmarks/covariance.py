@@ -17,7 +17,7 @@ CASES = {name: SCENARIOS[name] for name in ("25v38", "8v8", "two-eyes", "confoun
 
 def rejects(source, scenario, rng):
     panels = prepare(split(source, scenario, 10, rng), scenario.covariates)[0]
-    return covariance_test(panels, False, rng)["p_value"].min() <= 0.05
+    return covariance_test(panels, False, rng, Job(cores=1))["p_value"].min() <= 0.05
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""Write the simulated studies in this folder."""
+"""Write the simulated studies in this folder, and the README's figure of one of them."""
 
 from pathlib import Path
 
-from bayes_erg import simulate_cohort, simulate_perfusion, simulate_study
+from bayes_erg import compare, figure, simulate_cohort, simulate_perfusion, simulate_study
+from bayes_erg.plots.style import to_svg
 
 HERE = Path(__file__).parent
 
@@ -12,3 +13,6 @@ scores, directions = simulate_cohort(seed=1)
 scores.round(2).to_csv(HERE / "simulated_scores.csv", index=False)
 directions.round(1).to_csv(HERE / "simulated_directions.csv", index=False)
 simulate_perfusion(seed=1).round(3).to_csv(HERE / "simulated_perfusion.csv", index=False)
+
+result = compare(table, covariates=["age", "sex"], eyes=["both"], sensitivity=False, seed=1)
+(HERE.parent / "docs/difference.svg").write_bytes(to_svg(figure(result, "difference")))

@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
 import xarray as xr
 
-from bayes_erg import InputError, Result, load
+from bayes_erg import InputError, Result, load, predict_visits, write_report
 
 
 @pytest.fixture
@@ -65,3 +67,17 @@ def test_a_newer_or_broken_result_is_refused(small, tmp_path):
     (tmp_path / "summary.json").write_text('{"format_version": 99}')
     with pytest.raises(InputError, match="Upgrade"):
         load(tmp_path)
+
+
+def test_format_1_still_opens_and_predicts(tmp_path):
+    result = load(Path(__file__).with_name("saved") / "format-1")
+    assert result.summary["class_sizes"] == [6, 10]
+    assert result.draws["posterior"]["beta"].shape == (4, 10, 2, 2)
+    new = pd.DataFrame({"subject": "N", "visit": [0, 1], "ktrans": [3.5, None]})
+    assert predict_visits(result, new).predicted[1] == pytest.approx(2.85, abs=0.3)
+    assert "2 classes" in write_report(result, tmp_path).read_text()
+
+
+def test_jupyter_shows_text_as_text(small):
+    table = small.curves.assign(group="<b>")
+    assert "&lt;b&gt;" in replace(small, tables={"curves": table})._repr_html_()

@@ -59,7 +59,7 @@ def compare(
             raise InputError(f"A comparison needs two groups. {' '.join(left_out[:3]) or alone}")
         estimates = _estimate(design, blocks, panels, settings, for_model, job)
         tables = estimate_tables(estimates, settings)
-        tables["covariance_test"] = covariance_test(panels, design.paired, for_test)
+        tables["covariance_test"] = covariance_test(panels, design.paired, for_test, job)
         tables["measures"] = measure_contrasts(panels, for_measures)
         cmdstan = ".".join(map(str, find_toolchain(job).version))
 

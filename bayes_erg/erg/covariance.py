@@ -8,8 +8,9 @@ import pandas as pd
 
 from bayes_erg.erg.panels import Panel
 from bayes_erg.models.robust import Regression, weighted_fit
+from bayes_erg.parallel import Job
 from bayes_erg.summaries import stacked
-from bayes_erg.waveforms import Array
+from bayes_erg.waveforms import Array, Labels
 
 PERMUTATIONS = 999
 ASPECTS = ("spread", "smoothness", "shape")
@@ -17,7 +18,7 @@ COLUMNS = ["contrast", "aspect", "statistic", "p_value"]
 
 
 def covariance_test(
-    panels: Sequence[Panel], paired: bool, rng: np.random.Generator
+    panels: Sequence[Panel], paired: bool, rng: np.random.Generator, job: Job
 ) -> pd.DataFrame:
     """A row for each pair of groups in each panel; the p-values hold over all rows together.
 
@@ -30,23 +31,33 @@ def covariance_test(
     # Labels are dealt in the order of keys that all panels share, so a subject's eyes and
     # flashes move together.
     keys = rng.random((PERMUTATIONS, len(everyone)), dtype=np.float32)
-    rows, statistics = [], []
-    for panel, unit in zip(panels, units, strict=True):
-        residuals = _aligned(panel.problem)
-        # An average of more traces is less noisy, so only like is exchanged with like.
-        strata = panel.rows["subject" if paired else "traces"].to_numpy()
-        for first, second in combinations(panel.groups, 2):
-            pair = panel.rows["group"].isin([first, second]).to_numpy()
-            in_second = (panel.rows["group"] == second).to_numpy()[pair]
-            dealt = _deal(in_second, strata[pair], keys[:, everyone.get_indexer(unit[pair])])
-            scores = _statistics(residuals[pair], np.vstack([in_second, dealt]))
-            row = {"aspect": ASPECTS[scores[0].argmax()], "statistic": scores[0].max()}
-            rows.append(({"contrast": f"{second} - {first}", **panel.labels}, [row]))
-            statistics.append(scores.max(axis=1))
-    if not rows:
+    tasks = (
+        (panel, keys[:, everyone.get_indexer(unit)])
+        for panel, unit in zip(panels, units, strict=True)
+    )
+    pairs = [pair for found in job.map(lambda task: _pairs(*task, paired), tasks) for pair in found]
+    if not pairs:
         return pd.DataFrame(columns=COLUMNS)
-    table, largest = stacked(rows), np.max(statistics, axis=0)
+    table = stacked(
+        (labels, [{"aspect": ASPECTS[scores[0].argmax()], "statistic": scores[0].max()}])
+        for labels, scores in pairs
+    )
+    largest = np.max([scores for _, scores in pairs], axis=(0, 2))
     return table.assign(p_value=[(largest >= value - 1e-9).mean() for value in table["statistic"]])
+
+
+def _pairs(panel: Panel, keys: Array, paired: bool) -> list[tuple[Labels, Array]]:
+    """For each pair of groups, the statistics of the true labels and then of each permutation."""
+    residuals, found = _aligned(panel.problem), []
+    # An average of more traces is less noisy, so only like is exchanged with like.
+    strata = panel.rows["subject" if paired else "traces"].to_numpy()
+    for first, second in combinations(panel.groups, 2):
+        pair = panel.rows["group"].isin([first, second]).to_numpy()
+        in_second = (panel.rows["group"] == second).to_numpy()[pair]
+        dealt = _deal(in_second, strata[pair], keys[:, pair])
+        scores = _statistics(residuals[pair], np.vstack([in_second, dealt]))
+        found.append(({"contrast": f"{second} - {first}", **panel.labels}, scores))
+    return found
 
 
 def _aligned(problem: Regression) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from bayes_erg.waveforms import Array, Waveforms
 SIZES = (8, 12, 18, 27, 40, 60)
 LARGEST_SIZE, MOST_SIMULATIONS, FEWEST_PILOT = 2000, 10_000, 10
 MOST_TIMES = 150
+BATCH = 20  # studies in one task
 TARGET_POWER = 0.8
 
 
@@ -78,19 +80,16 @@ def plan_study(
     pools = _pools(panels)
 
     sizes = sorted(set(map(int, sizes)))
-    with (
-        Job(cores=cores, progress=progress) as job,
-        job.stage("Simulating", len(sizes) * simulations),
-    ):
+    streams = np.random.default_rng(seed).spawn(len(sizes) * simulations)
+    batches = list(
+        batched(zip(np.repeat(sizes, simulations).tolist(), streams, strict=True), BATCH)
+    )
 
-        def simulate(task: tuple[int, np.random.Generator]) -> tuple[bool, bool]:
-            job.advance(1)
-            return _one_study(panels, pools, effects, *task)
+    def simulate(batch: Sequence[tuple[int, np.random.Generator]]) -> list[tuple[bool, bool]]:
+        return [_one_study(panels, pools, effects, *task) for task in batch]
 
-        streams = np.random.default_rng(seed).spawn(len(sizes) * simulations)
-        outcomes = job.map(
-            simulate, zip(np.repeat(sizes, simulations).tolist(), streams, strict=True)
-        )
+    with Job(cores=cores, progress=progress) as job, job.stage("Simulating", len(batches)):
+        outcomes = np.concatenate(job.map(simulate, batches, work=1, gil=len(batches) > 20))
 
     rates = np.reshape(outcomes, (len(sizes), simulations, 2)).mean(axis=1)
     errors = np.sqrt(rates * (1 - rates) / simulations)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,10 @@ from bayes_erg.gastric.angles import read_angles
 from bayes_erg.gastric.directions import turned_to_duodenum, wave_directions
 from bayes_erg.io.cells import key_of
 from bayes_erg.io.labels import REFERENCE
-from bayes_erg.io.recordings import RecordingSource
+from bayes_erg.io.recordings import RecordingSource, read_positions
 from bayes_erg.io.subjects import spellings
 from bayes_erg.io.tables import Source, read_table, subject_column, text_column
-from bayes_erg.parallel import Job
+from bayes_erg.parallel import Job, Shipped
 
 type Recordings = str | os.PathLike[str] | Mapping[str, RecordingSource]
 
@@ -96,6 +97,8 @@ def directions_from(
             "Recordings need --positions, and the duodenum's direction: give --duodenum, or a "
             "column duodenum_deg beside the scores."
         )
+    options = options | {"positions": read_positions(options["positions"]).reset_index()}
+    sources: Sequence[RecordingSource | Shipped]
     if isinstance(recordings, Mapping):
         sources = _matched(subjects, recordings, "The recordings")
     else:
@@ -103,10 +106,14 @@ def directions_from(
         stems = pd.Series([path.stem for path in files], dtype=str)
         if len(twice := stems[stems.duplicated() & stems.isin(subjects)]):
             raise InputError(f"{recordings} has two files for {listing(twice)}. Keep one.")
-        sources = _matched(subjects, dict(zip(stems, files, strict=True)), str(recordings))
+        sources = _matched(
+            subjects, dict(zip(stems, map(Shipped, files), strict=True)), str(recordings)
+        )
 
-    def analyse(task: tuple[RecordingSource, int]) -> tuple[pd.DataFrame, Mapping[str, Any]]:
-        result = wave_directions(task[0], **options, seed=task[1])
+    def analyse(task: tuple[Any, int]) -> tuple[pd.DataFrame, Mapping[str, Any]]:
+        source, seed = task
+        with source.local() if isinstance(source, Shipped) else nullcontext(source) as recording:
+            result = wave_directions(recording, **options, seed=seed)
         return result.directions, result.summary
 
     with job.stage("Finding directions", len(sources)):

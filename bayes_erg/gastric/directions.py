@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.fft import next_fast_len
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import hilbert, welch
+from scipy.signal import welch
 
 from bayes_erg.errors import InputError, listing
 from bayes_erg.io.cells import key_of
@@ -18,7 +17,7 @@ from bayes_erg.parallel import seed_or_new
 from bayes_erg.recordings import Recording
 from bayes_erg.results import Result, provenance
 from bayes_erg.signal import phase
-from bayes_erg.signal.filters import Signals, slow_signals, zero_phase
+from bayes_erg.signal.filters import Signals, analytic_signal, slow_signals, zero_phase
 from bayes_erg.waveforms import Array
 
 GASTRIC_BAND_HZ = (0.015, 0.25)
@@ -178,7 +177,7 @@ def _analytic(
     kept = slice(max(edge, round(start * rate)), min(length - edge, round(end * rate)))
     if kept.stop - kept.start < 0.7 * FEWEST_CYCLES * rate / frequency_hz:
         raise _too_short(name, end - start, frequency_hz)
-    analytic = hilbert(filtered / np.abs(filtered).max(), next_fast_len(length))
+    analytic = analytic_signal(filtered / np.abs(filtered).max())
     return analytic[:, kept].astype(np.complex64), kept, frequency_hz
 
 

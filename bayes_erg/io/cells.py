@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,9 @@ FORMULA_START = r"['=+\-@\t\r]"
 
 def key_of(name: object) -> str:
     """A name without its case and punctuation: "Time (ms)" is `time_ms`."""
-    return re.sub(r"[\W_]+", "_", str(name).casefold().replace("μ", "u")).strip("_")
+    return re.sub(r"[\W_]+", "_", normalize("NFKC", str(name)).casefold().replace("μ", "u")).strip(
+        "_"
+    )
 
 
 def parse_text(column: pd.Series) -> pd.Categorical:
@@ -23,9 +26,9 @@ def parse_text(column: pd.Series) -> pd.Categorical:
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, values = column.cat.codes.to_numpy(), column.cat.categories
     else:
-        codes, values = pd.factorize(column)
+        codes, values = pd.factorize(np.asarray(column))
     text = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values]
-    trimmed = [unguard(" ".join(value.split())) for value in text]
+    trimmed = [unguard(" ".join(normalize("NFC", value).split())) for value in text]
     merged, names = pd.factorize(np.array([*trimmed, ""], dtype=object))
     return pd.Categorical.from_codes(merged.astype(np.int32)[codes], names, validate=False)
 

@@ -120,7 +120,7 @@ def _from_table(source: Source, rate_hz: float | None, channels: Sequence[str] |
                 raise table.error("the times do not rise evenly. Fill the gap, or split it.", row)
             if unit := clock["unit"] or (clock.string == "seconds" and "s"):
                 stated = float(1e3 / TO_MS[unit] / typical)
-    others = [name for name in columns if NOT_A_SIGNAL.fullmatch(name)] if channels is None else []
+    others = [n for n in columns if channels is None and not _is_signal(n, table.cells[n])]
     if channels is not None:
         columns = [columns[i] for i in _positions_of(channels, columns, table.name)]
     columns = [name for name in columns if name not in others]
@@ -135,6 +135,16 @@ def _from_table(source: Source, rate_hz: float | None, channels: Sequence[str] |
     rate_hz = _agreed(stated, rate_hz, table.name)
     return Recording(
         lambda a, b: values[a:b], len(values), rate_hz, tuple(columns), table.name, notes
+    )
+
+
+def _is_signal(name: str, column: pd.Series) -> bool:
+    """Whether a column is neither a counter or marker by its name, nor all words or dates."""
+    values, words = parse_numbers(column.dropna().head(100))
+    return not (
+        NOT_A_SIGNAL.fullmatch(name)
+        or column.dtype.kind == "M"
+        or (words.any() and np.isnan(values).all())
     )
 
 

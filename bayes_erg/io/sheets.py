@@ -103,19 +103,25 @@ class TextFile:
 
     def sheet(self, rows: int | None = None) -> Sheet:
         """The file, or its first rows, with every cell as text. Columns count from 1."""
-        return self._read(0, nrows=rows, dtype=object, na_filter=False)
+        return _sheet(str(self.path), self._read(0, nrows=rows, dtype=object, na_filter=False))
 
-    def table(self, header_row: int, header: Sequence[str], numeric: Collection[str]) -> Sheet:
-        """What `Sheet.under_header` gives, in a fraction of the time and memory."""
-        labels = [i for i, cell in enumerate(header, 1) if key_of(cell) not in numeric]
-        types = dict.fromkeys(labels, "category")
-        body = self._read(header_row, dtype=types, keep_default_na=False, na_values=[""])
-        return body.named(header)
+    def table(self, header_row: int, header: Sequence[str], text: Collection[str]) -> Sheet:
+        """What `Sheet.under_header` gives, in a fraction of the time and memory.
 
-    def _read(self, skip: int, **options: object) -> Sheet:
+        Columns whose keys are in `text` stay as written. Others are numbers where they can be.
+        """
+        labels = [i for i, cell in enumerate(header, 1) if key_of(cell) in text]
+        # Asked for categories directly, pandas would turn a subject 007 into 7.
+        types = dict.fromkeys(labels, object)
+        cells = self._read(header_row, dtype=types, keep_default_na=False, na_values=[""])
+        for label in labels:
+            cells[label] = pd.Categorical.from_codes(*pd.factorize(cells[label].to_numpy()))
+        return _sheet(str(self.path), cells, first_row=header_row + 1).named(header)
+
+    def _read(self, skip: int, **options: object) -> pd.DataFrame:
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-                cells = pd.read_csv(
+                return pd.read_csv(
                     self.path,
                     encoding=self.encoding,
                     compression=None,
@@ -128,7 +134,6 @@ class TextFile:
                 )
         except ValueError as error:
             raise InputError(f"{self.path} is not a regular table: {error}".strip()) from error
-        return _sheet(str(self.path), cells, first_row=skip + 1)
 
 
 def open_file(path: Path) -> TextFile | list[Sheet]:
@@ -172,7 +177,13 @@ def _filled(cells: pd.DataFrame) -> np.ndarray:
     if (cells.dtypes == "object").all():
         values = cells.to_numpy()
         return ((values != "") & pd.notna(values)).any(axis=1)
-    return (cells.notna() & (cells != "")).any(axis=1).to_numpy()
+    filled = np.zeros(len(cells), dtype=bool)
+    # In a long table, one column of numbers usually settles every row.
+    for _, column in sorted(cells.items(), key=lambda item: item[1].dtype.kind != "f"):
+        filled |= (column.notna() & (column != "")).to_numpy()
+        if filled.all():
+            break
+    return filled
 
 
 def _sheet(name: str, cells: pd.DataFrame, first_row: int = 1) -> Sheet:

@@ -17,13 +17,14 @@ from bayes_erg.io.saving import REPLACED, SUMMARY
 from bayes_erg.io.sheets import HEADER_SEARCH_ROWS, Sheet, TextFile, open_file, sheet_of_frame
 from bayes_erg.io.spreadsheets import read_columns, read_rows
 from bayes_erg.io.subjects import join_subjects
-from bayes_erg.io.tables import Source
-from bayes_erg.io.tidy import AMPLITUDES, TIMES, is_tidy_header, read_tidy
+from bayes_erg.io.tables import SUBJECT_KEYS, Source
+from bayes_erg.io.tidy import is_tidy_header, read_tidy
 from bayes_erg.io.units import Units
 from bayes_erg.waveforms import Waveforms
 
 type Parts = Iterator[tuple[str, Waveforms | None]]
 
+NAMES = (*SUBJECT_KEYS, "group", "test", "channel", "visit")
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".asc", ".xls", ".xlsx", ".xlsm", ".esp")
 
 
@@ -99,7 +100,7 @@ def _read_file(path: Path, units: Units) -> Parts:
         top = opened.sheet(HEADER_SEARCH_ROWS)
         row = top.header_row(is_tidy_header)
         if row and row < top.cells.index[-1] and not _is_device(top):
-            table = opened.table(row, top.cells.loc[row].tolist(), (*TIMES, *AMPLITUDES))
+            table = opened.table(row, top.cells.loc[row].tolist(), NAMES)
             yield top.name, read_tidy(table, units)
             return
         opened = [opened.sheet()]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -25,9 +26,10 @@ TIME_HEADING = re.compile(rf"(time|t)(_in)?(_({'|'.join(TO_MS)}))?|ms|msec|s|sec
 STIMULUS = re.compile(
     r"^(da|la)(\b|\d|_)|flicker|scotopic|photopic|adapted|pattern|perg|phnr", re.I
 )
-UNIT_SUFFIX = re.compile(r"\s*[(\[][µμunm]?V[)\]]$|(^|[\s_]+)[µμunm]V$|(^|_)V$", re.I)
+UNIT_SUFFIX = re.compile(r"\s*[(\[\uff08][µμunm]?V[)\]\uff09]$|(^|[\s_]+)[µμunm]V$|(^|_)V$", re.I)
 EYE_SUFFIX = re.compile(r"(.+?)[\s_-]+(od|os|re|le|r|l|right|left)([\s_]eye)?$", re.I)
 TIME_IN_HEADING = re.compile(r"(?:t|time)?[_ ]?([-−]?\d[\d.,]*(?:e[-+]?\d+)?)[_ ]?(ms|s)?", re.I)
+SPOILT_TIME = re.compile(r"^#\w|^(?:nan|n/a|-?inf\w*)$|\d\.\d+$", re.I)
 UNTITLED = re.compile(r"(sheet|tabelle|feuil|hoja|data)_?\d*|")
 
 
@@ -193,7 +195,9 @@ def _with_implied_labels(sheet: Sheet, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _times_in(headings: Collection[object]) -> Array:
-    found = [TIME_IN_HEADING.fullmatch(str(heading).strip()) for heading in headings]
+    found = [
+        TIME_IN_HEADING.fullmatch(normalize("NFKC", str(heading)).strip()) for heading in headings
+    ]
     return np.array([number_in(match[1]) if match else np.nan for match in found])
 
 
@@ -214,7 +218,8 @@ def read_rows(sheet: Sheet, units: Units) -> Waveforms | None:
         raise sheet.error("the table has a header but no rows.")
     timed = np.isfinite(times)
     first, last = np.flatnonzero(timed)[[0, -1]]
-    for heading in header.iloc[first:last][~timed[first:last]]:
+    inside = (np.arange(len(header)) >= first) & (np.arange(len(header)) <= last)
+    for heading in header[~timed & (inside | header.str.contains(SPOILT_TIME))]:
         raise sheet.error(f"the heading {heading!r} among the times is not a time.", number)
     units = units.or_stated_in(" ".join(top.loc[: number - 1].to_numpy().ravel()))
     time_ms = times[timed] * units.to_ms(re.sub(r"[^a-zA-Z]+", "_", header.iloc[first]), sheet)

@@ -12,6 +12,7 @@ from bayes_erg.errors import InputError, listing
 from bayes_erg.io.cells import MISSING, key_of, number_in, parse_numbers, parse_text
 from bayes_erg.io.labels import ALIASES, BIRTH, DATE, is_summary, one_spelling
 from bayes_erg.io.sheets import HEADER_SEARCH_ROWS, Sheet, TextFile, open_file
+from bayes_erg.io.units import TO_MS, TO_UV
 
 type Source = str | os.PathLike[str] | pd.DataFrame
 
@@ -21,7 +22,7 @@ SUBJECT_KEYS = ("subject", *(alias for alias, label in ALIASES.items() if label 
 def read_table(source: Source, needed: Collection[str], text: Collection[str] = ()) -> Sheet:
     """The table whose header has the needed columns, in any case. Its columns are keys.
 
-    Subjects, and the columns named in `text`, are kept as they were written.
+    Subjects, groups, and the columns named in `text`, are kept as they were written.
     """
     if isinstance(source, pd.DataFrame):
         frame = source.reset_index(allow_duplicates=True) if any(source.index.names) else source
@@ -29,7 +30,7 @@ def read_table(source: Source, needed: Collection[str], text: Collection[str] = 
         _check_header(body, frame.columns, needed)
         table = body.named(_distinct(frame.columns, needed))
     else:
-        table = _from_file(Path(source), needed, {*map(key_of, text), *SUBJECT_KEYS})
+        table = _from_file(Path(source), needed, {*map(key_of, text), *SUBJECT_KEYS, "group"})
     last = table.cells.iloc[-3:, 0]
     table = replace(table, cells=table.cells.drop(last.index[is_summary(last)]))
     if table.cells.empty:
@@ -78,11 +79,13 @@ def _from_file(path: Path, needed: Collection[str], text: Collection[str]) -> Sh
     if len(found) != 1:
         raise InputError(f"{path} needs one sheet with {listing(needed)}, and has {len(found)}.")
     sheet, row = found[0]
-    header = _distinct(sheet.cells.loc[row], needed)
+    names = sheet.cells.loc[:row].tail(2).to_numpy()
+    is_units = not needed and set(map(key_of, names[-1])) <= {"", *TO_MS, *TO_UV}
+    header = _distinct(names[0 if is_units else -1], needed)
     if not needed and _is_data(header):
         row, header = row - 1, [str(k) for k in range(1, len(header) + 1)]
     if isinstance(opened, TextFile) and row < sheet.cells.index[-1]:
-        return opened.table(row, header, set(map(key_of, header)) - set(text))
+        return opened.table(row, header, text)
     return replace(sheet, cells=sheet.cells.loc[row + 1 :]).named(header)
 
 

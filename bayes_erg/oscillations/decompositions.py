@@ -7,9 +7,9 @@ import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy import fft
-from scipy.linalg import eigh
 from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.signal import get_window, hilbert
+from scipy.sparse.linalg import eigsh
 from scipy.spatial.distance import pdist, squareform
 
 from bayes_erg.errors import InputError, needs_extra
@@ -188,18 +188,19 @@ def diffusion_map(
     points = np.asarray(cycles, dtype=float)
     if (
         points.ndim != 2
-        or not dimensions < len(points) <= MOST_CYCLES
+        or not dimensions + 1 < len(points) <= MOST_CYCLES
         or not np.isfinite(points).all()
     ):
         raise InputError(
-            f"This needs {dimensions + 1} to {MOST_CYCLES} cycles, a row each, with no NaN."
+            f"This needs {dimensions + 2} to {MOST_CYCLES} cycles, a row each, with no NaN."
         )
     squares = pdist(points, "sqeuclidean")
     kernel = np.exp(-squareform(squares) / (epsilon or np.quantile(squares, 0.1) or 1))
     kernel /= np.outer(*[kernel.sum(axis=1)] * 2)  # so that how densely cycles lie does not matter
     root = np.sqrt(kernel.sum(axis=1))
-    top = (len(points) - dimensions - 1, len(points) - 1)
+    start = np.random.default_rng(0).standard_normal(len(points))  # fixed, so that signs repeat
     values, vectors = (
-        part[..., ::-1] for part in eigh(kernel / np.outer(root, root), subset_by_index=top)
+        part[..., ::-1]
+        for part in eigsh(kernel / np.outer(root, root), dimensions + 1, which="LA", v0=start)
     )
     return (vectors * np.linalg.norm(root) / root[:, None] * values)[:, 1:], values

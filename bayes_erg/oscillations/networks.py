@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
-from scipy.signal import find_peaks, hilbert, welch
+from scipy.signal import find_peaks, welch
 from scipy.special import xlogy
 
 from bayes_erg.errors import InputError
 from bayes_erg.oscillations.plane import checked, checked_band
-from bayes_erg.signal.filters import zero_phase
+from bayes_erg.signal.filters import analytic_signal, zero_phase
 from bayes_erg.waveforms import Array
 
 PHASE_BINS = 18
@@ -109,8 +109,10 @@ def phase_amplitude_coupling(
             "Coupling needs varying signals of one length, with 20 slow cycles or more, and "
             "bands above 0 Hz."
         )
-    phase = np.angle(hilbert(zero_phase(x, rate, phase_hz, "bandpass", 2)))
-    envelope = np.abs(hilbert(zero_phase(other, rate, amplitude_hz, "bandpass")))
+    length = fft.prev_fast_len(len(x), real=True)  # the shifts are circular, so it cannot be padded
+    x, other = x[:length], other[:length]
+    phase = np.angle(analytic_signal(zero_phase(x, rate, phase_hz, "bandpass", 2)))
+    envelope = np.abs(analytic_signal(zero_phase(other, rate, amplitude_hz, "bandpass")))
     bins = ((phase + np.pi) * PHASE_BINS / (2 * np.pi)).astype(int) % PHASE_BINS
     shifts = np.r_[
         0, np.random.default_rng(seed).integers(len(x) // 20, len(x) - len(x) // 20, surrogates)
@@ -143,7 +145,7 @@ def burst_features(
     checked_band((0, 15), rate)
     if bursts_s is None:
         power = uniform_filter1d(
-            np.abs(hilbert(zero_phase(x, rate, 0.5, "highpass", 2))) ** 2, round(0.2 * rate)
+            np.abs(analytic_signal(zero_phase(x, rate, 0.5, "highpass", 2))) ** 2, round(0.2 * rate)
         )
         bursts = (
             np.flatnonzero(

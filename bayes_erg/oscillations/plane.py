@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-import bayes_erg
 from bayes_erg.errors import InputError
 from bayes_erg.recordings import check_rate
 from bayes_erg.waveforms import Array
@@ -34,7 +33,9 @@ class TimeFrequency:
 
     def plot(self, *ridges_hz: Array) -> Any:
         """A matplotlib figure of the magnitudes, with any ridges drawn over them."""
-        return bayes_erg.plot_time_frequency(self, *ridges_hz)
+        from bayes_erg.plots.oscillations import plot_time_frequency
+
+        return plot_time_frequency(self, *ridges_hz)
 
 
 def checked(samples: ArrayLike, rate_hz: float | None = 1.0) -> Array:

@@ -121,7 +121,7 @@ def _near(transform: TimeFrequency, ridge_hz: Array) -> np.ndarray:
 
 def _modulations(x: Array, rate_hz: float, time_s: Array, heart_hz: Array) -> dict[str, Array]:
     """The three traces of breathing. The pulse's come from shifting its fundamental to zero."""
-    usual = np.median(heart_hz)
+    usual = float(np.median(heart_hz))
     slow_hz = zero_phase(
         np.interp(np.arange(len(x)) / rate_hz, time_s, heart_hz), rate_hz, 0.05, "lowpass", 2
     )

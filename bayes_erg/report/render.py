@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bayes_erg.errors import check_choice
 from bayes_erg.plots.style import to_svg
 from bayes_erg.results import Result, staged_result
 from bayes_erg.waveforms import describe
@@ -60,6 +61,13 @@ def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
         for name, svg in pictures.items():
             (stage / "figures" / f"{name}.svg").write_bytes(svg)
     return Path(folder) / "report.html"
+
+
+def figure(result: Result, name: str) -> Any:
+    """One of the report's figures, by the name of its file, as a matplotlib figure."""
+    figures = _content(result).figures(result)
+    check_choice("The figure", name, figures)
+    return figures[name](result)
 
 
 def headline(result: Result) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.fft import next_fast_len
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
-from scipy.signal import butter, sosfiltfilt
+from scipy.signal import butter, hilbert, sosfiltfilt
 
 from bayes_erg.errors import listing
 from bayes_erg.recordings import Recording
@@ -40,6 +41,11 @@ def zero_phase(
     sections = butter(order, edges_hz, kind, fs=rate_hz, output="sos")
     settling = min(len(values) - 1, round(3 * rate_hz / np.min(edges_hz)))
     return sosfiltfilt(sections, values, axis=0, padlen=settling)
+
+
+def analytic_signal(values: Array) -> np.ndarray:
+    """Along the last axis. Padding avoids the lengths at which an FFT is ten times as slow."""
+    return hilbert(values, next_fast_len(values.shape[-1]))[..., : values.shape[-1]]
 
 
 def slow_signals(recording: Recording, rate_hz: float, cycle_s: float, margin_s: float) -> Signals:

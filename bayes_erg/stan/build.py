@@ -3,6 +3,7 @@
 import hashlib
 import re
 import sys
+from contextlib import nullcontext
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +12,7 @@ from filelock import FileLock
 
 from bayes_erg.errors import ToolchainError
 from bayes_erg.parallel import Job
-from bayes_erg.stan.toolchain import cache_folder, find_toolchain, say
+from bayes_erg.stan.toolchain import Toolchain, cache_folder, find_toolchain, say
 
 COMPILE = "import sys, cmdstanpy; cmdstanpy.compile_stan_file(sys.argv[1])"
 
@@ -25,16 +26,19 @@ def executable(name: str, job: Job, code: str | None = None) -> Path:
     """The compiled program `name`: that of `stan_models`, unless its `code` is given."""
     code = re.sub(r"#include (\S+)", lambda found: source(found[1]), code or source(f"{name}.stan"))
     toolchain = find_toolchain(job)
-    key = hashlib.sha256(f"{code} {toolchain.cmdstan} {toolchain.version}".encode()).hexdigest()
-    target = cache_folder() / "programs" / f"{name}-{key[:16]}"
+    target = cache_folder() / "programs" / f"{name}-{_digest(toolchain, code)}"
     if target.exists():
         return target
     target.parent.mkdir(exist_ok=True)
-    # One lock serves all programs, since make also writes inside the CmdStan folder.
-    with FileLock(target.with_name("build.lock")):
+    # A toolchain's first build may write inside CmdStan too, so nothing else may run beside it.
+    proven = target.with_name(f"built-{_digest(toolchain)}")
+    with (
+        FileLock(f"{proven}.lock") if not proven.exists() else nullcontext(),
+        FileLock(f"{target}.lock"),
+    ):
         if target.exists():
             return target
-        say(f"Compiling the Stan program {name!r}, once. This takes about a minute.")
+        say(f"Compiling the Stan program {name!r}, once. This takes under a minute.")
         with TemporaryDirectory(dir=target.parent, ignore_cleanup_errors=True) as folder:
             program = Path(folder, f"{name}.stan")
             program.write_text(code, encoding="utf-8")
@@ -46,4 +50,11 @@ def executable(name: str, job: Job, code: str | None = None) -> Path:
                     f"remove it and a new one will be installed. It said:\n{output[-1500:]}"
                 )
             program.with_suffix("").rename(target)
+        proven.touch()
     return target
+
+
+def _digest(toolchain: Toolchain, code: str = "") -> str:
+    return hashlib.sha256(f"{code} {toolchain.cmdstan} {toolchain.version}".encode()).hexdigest()[
+        :16
+    ]

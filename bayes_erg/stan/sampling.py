@@ -67,8 +67,7 @@ class Diagnostics:
 @contextmanager
 def sampling(plans: Sequence[Plan], job: Job) -> Iterator[None]:
     """Compile the plans' programs, and then show one bar for all their work."""
-    for program in dict.fromkeys(plan.program for plan in plans):
-        executable(program, job)
+    job.map(lambda program: executable(program, job), dict.fromkeys(plan.program for plan in plans))
     with job.stage("Sampling", sum(plan.work for plan in plans)) if plans else nullcontext():
         yield
 

@@ -8,6 +8,7 @@ from bayes_erg.erg.design import make_design
 from bayes_erg.erg.grids import make_blocks
 from bayes_erg.erg.panels import make_panels
 from bayes_erg.erg.settings import Settings
+from bayes_erg.parallel import Job
 
 
 def run(rng, lengths=(4, 4), repeats=(1, 1), shift=0):
@@ -21,7 +22,7 @@ def run(rng, lengths=(4, 4), repeats=(1, 1), shift=0):
     data = Waveforms(pd.DataFrame(rows), (np.arange(60.0),) * len(rows), tuple(curves))
     design = make_design(data, settings)
     panels, _ = make_panels(design, make_blocks(design, settings), settings)
-    return covariance_test(panels, False, rng).iloc[0]
+    return covariance_test(panels, False, rng, Job(cores=1)).iloc[0]
 
 
 def test_equal_covariances_are_rarely_rejected_whatever_the_means(rng):

@@ -127,6 +127,12 @@ def test_a_row_of_units_under_the_header(tmp_path):
     assert_holds(read_waveforms(tmp_path / "study.csv"), small_study())
 
 
+def test_subjects_that_all_look_like_numbers_stay_text(tmp_path):
+    study = small_study(subjects=("007", "7", "1.10"))
+    (tmp_path / "study.csv").write_text(grid_text(LAYOUTS["long"](study)))
+    assert_holds(read_waveforms(tmp_path / "study.csv"), study, 6)
+
+
 def test_units_are_asked_for(tmp_path):
     study = small_study()
     rows = [["time", "A", "B"], *zip(study.time_ms[0], *study.amplitude_uv[:2], strict=True)]

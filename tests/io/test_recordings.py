@@ -16,6 +16,8 @@ SAVED_AS = {
     "no header": TABLE.to_csv(index=False, header=False),
     "numbered": TABLE.set_axis([1, 2, 3], axis=1).to_csv(index=False),
     "semicolons": "Trial 4\n\n" + TABLE.to_csv(index=False, sep=";", decimal=","),
+    "remarks": TABLE.assign(note="calm").to_csv(index=False),
+    "units": TABLE.to_csv(index=False).replace("\n", "\nµV,µV,µV\n", 1),
     "timed": TIMED.to_csv(index=False, sep="\t"),
 }
 

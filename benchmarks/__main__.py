@@ -1,0 +1,17 @@
+"""Run every benchmark in turn, each in a process of its own. This takes about four hours."""
+
+import subprocess
+import sys
+
+RUNS = """
+commands; functions; compiling; reading; resampling; published_speed; experts_speed; oscillations;
+waves; gastric; cursors; flash_series; experts_calibration; sbc; published_checks seeds;
+published_checks null; covariance; calibration flash; calibration perg
+"""
+
+failed = []
+for name, *arguments in map(str.split, RUNS.split(";")):
+    print("#", name, *arguments, flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments]).returncode:
+        failed.append(name)
+sys.exit(f"These did not finish: {', '.join(failed)}" if failed else 0)
