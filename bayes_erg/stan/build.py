@@ -29,18 +29,20 @@ def executable(name: str, job: Job, code: str | None = None) -> Path:
     target = cache_folder() / "programs" / f"{name}-{_digest(toolchain, code)}"
     if target.exists():
         return target
-    target.parent.mkdir(exist_ok=True)
+    locks = cache_folder() / "locks"
+    for folder in (locks, target.parent):
+        folder.mkdir(exist_ok=True)
     # A toolchain's first build may write inside CmdStan too, so nothing else may run beside it.
-    proven = target.with_name(f"built-{_digest(toolchain)}")
+    proven = locks / f"built-{_digest(toolchain)}"
     with (
         FileLock(f"{proven}.lock") if not proven.exists() else nullcontext(),
-        FileLock(f"{target}.lock"),
+        FileLock(locks / target.name),
     ):
         if target.exists():
             return target
         say(f"Compiling the Stan program {name!r}, once. This takes under a minute.")
-        with TemporaryDirectory(dir=target.parent, ignore_cleanup_errors=True) as folder:
-            program = Path(folder, f"{name}.stan")
+        with TemporaryDirectory(dir=target.parent, ignore_cleanup_errors=True) as scratch:
+            program = Path(scratch, f"{name}.stan")
             program.write_text(code, encoding="utf-8")
             with job.process(toolchain.command(sys.executable, "-c", COMPILE, program)) as process:
                 output, _ = process.communicate()
