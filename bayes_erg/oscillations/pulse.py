@@ -60,7 +60,9 @@ def pulse_rates(
     plain = _by_frame(stft(fast, rate, **HEART))
     # Irregular beats leave holes in the cepstrum, which the plain spectrogram fills.
     heart = replace(plain, values=plain.values + 2 * _by_frame(deshape(fast, rate, **HEART)).values)
-    heart_hz = ridge(heart, 0.05)
+    # The ridge picks the peak, and the plain spectrum's centre of gravity there gives the rate.
+    peak = plain.values * _near(plain, ridge(heart, 0.05))
+    heart_hz = peak @ plain.frequency_hz / peak.sum(axis=1)
     harmonics = np.any([_near(plain, k * heart_hz) for k in (1, 2, 3)], axis=0)
     sources = {
         name: _by_frame(stft(values, rate, **BREATHING), FAINTEST)

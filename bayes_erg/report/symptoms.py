@@ -20,6 +20,13 @@ def figures(result: Result) -> Figures:
 def headline(result: Result) -> str:
     """The result in two sentences."""
     summary, count = result.summary, result.subjects["anomalous"].sum()
+    if summary["method"] == "published":
+        shown = "shows" if summary["second_population_found"] else "does not show"
+        return (
+            f"The paper's procedure puts the offset at {summary['offset']:.1f}, and leaves out "
+            f"{count} of the subjects. A calibrated test {shown} a second population "
+            f"(p = {summary['p_value']:.3f})."
+        )
     if summary["second_population_found"]:
         return (
             f"A second population lies above the line, by {summary['offset']:.2g} "

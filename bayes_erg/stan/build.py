@@ -57,6 +57,5 @@ def executable(name: str, job: Job, code: str | None = None) -> Path:
 
 
 def _digest(toolchain: Toolchain, code: str = "") -> str:
-    return hashlib.sha256(f"{code} {toolchain.cmdstan} {toolchain.version}".encode()).hexdigest()[
-        :16
-    ]
+    built_from = f"{code} {toolchain.cmdstan} {toolchain.version}"
+    return hashlib.sha256(built_from.encode()).hexdigest()[:16]
