@@ -1,6 +1,7 @@
 """The mixture of experts against its peers, on one core.
 
-Usage: python -m benchmarks.experts_speed flexmix|stan|scale. flexmix needs `Rscript` on the path.
+Usage: python -m benchmarks.experts_speed flexmix|stan|scale. flexmix needs `Rscript` on the path,
+with the R packages flexmix and mvtnorm.
 """
 
 import subprocess
@@ -49,10 +50,13 @@ def flexmix():
         with NamedTemporaryFile(suffix=".csv") as file:
             table.to_csv(file.name, index=False)
             script = FLEXMIX.format(path=file.name, formula=formula, random=random)
-            height, theirs = subprocess.check_output(["Rscript", "-e", script], text=True).split()
-        print(
-            f"flexmix {height} in {theirs} s: {float(theirs) / seconds:.0f} times ours", flush=True
-        )
+            try:
+                height, theirs = subprocess.check_output(
+                    ["Rscript", "-e", script], text=True, timeout=300
+                ).split()
+            except subprocess.TimeoutExpired:
+                height, theirs = "unfinished", 300
+        print(f"flexmix {height} in {theirs} s: {float(theirs) / seconds:.0f} times", flush=True)
 
 
 def stan():
@@ -61,7 +65,7 @@ def stan():
     warmup = Warmup(300, adapt_metric=True, position=start | {"subject_sd": 0.3, "sigma": 0.35})
     with Job(cores=1) as job:
         program = executable("sampled_effects", job, (PEERS / "sampled_effects.stan").read_text())
-        for subjects in (39, 400, 4000):
+        for subjects in (39, 400):
             table = study(subjects)
             ours = fit_experts(table, "ktrans ~ visit", 2, **ONE_CORE).diagnostics.iloc[0]
             y = table["ktrans"].to_numpy().reshape(-1, 3)

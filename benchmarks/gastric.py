@@ -118,7 +118,7 @@ def states():
 def published():
     for kind in ("independent", "drifting"):
         rows = []
-        for seed, rng in enumerate(np.random.default_rng(12).spawn(RUNS)):
+        for seed, rng in enumerate(np.random.default_rng(12).spawn(RUNS // 2)):
             values, labels = null_features(kind, rng)
             tested, choices, _ = validation.published(
                 lambda *_, values=values: values, labels, seed

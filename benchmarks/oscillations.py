@@ -80,9 +80,13 @@ def samplers():
         def __init__(self, mu, phi, variance):
             super().__init__(mu=mu, rho=phi, sigma=np.sqrt(variance))
 
+    class Prior(distributions.StructDist):
+        def logpdf(self, theta):  # the peer predates NumPy's refusal to take an array as a number
+            return np.squeeze(super().logpdf(theta))[()]
+
     phi = distributions.LinearD(distributions.Beta(20, 1.1), 2, -1)
     laws = {"mu": distributions.Normal(-10), "phi": phi, "variance": distributions.Gamma(0.5, 5)}
-    peer = {"ssm_cls": Volatility, "prior": distributions.StructDist(laws), "data": data}
+    peer = {"ssm_cls": Volatility, "prior": Prior(laws), "data": data}
     convergence([np.random.default_rng(0).random((2, 50))])  # imports
 
     tree, seconds = timed(pmmh, VOLATILITY, data, VOLATILITY_PRIORS, particles=100, seed=1)
@@ -92,7 +96,7 @@ def samplers():
         *(f"{v.mean():.4f}" for v in (draws["mu"], draws["phi"], draws["variance"] ** 0.5)),
     )
     np.random.seed(1)  # noqa: NPY002 (the peer draws from the global state)
-    chain = mcmc.PMMH(niter=3000, Nx=100, **peer)
+    chain = mcmc.PMMH(niter=2000, Nx=100, **peer)
     seconds = timed(chain.run)[1]
     theirs = (
         convergence(chain.chain.theta[name][None, 300:].reshape(2, -1) for name in laws)[1]

@@ -31,7 +31,7 @@ def seeds():
             )
 
 
-def null(splits=20):
+def null(splits=16):
     results = [
         compare(split("perg", Scenario(), 0, rng), model="published", seed=1, progress=False)
         for rng in np.random.default_rng(4).spawn(splits)

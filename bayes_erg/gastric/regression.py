@@ -32,8 +32,8 @@ class Scores:
     terms: tuple[str, ...]
 
     def select(self, keep: np.ndarray) -> "Scores":
-        arrays = (values[keep] for values in (self.x, self.x_covariance, self.y, self.is_control))
-        return Scores(*arrays, self.terms)  # type: ignore[call-arg]
+        x, covariance = self.x[keep], self.x_covariance[keep]
+        return Scores(x, covariance, self.y[keep], self.is_control[keep], self.terms)
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from bayes_erg.gastric.directions import GASTRIC_BAND_HZ
 from bayes_erg.gastric.features import BINS, FEATURES, transport_features
 from bayes_erg.gastric.regression import Scores, outlying_controls, regress
 from bayes_erg.io.tables import Source
-from bayes_erg.models import von_mises
+from bayes_erg.models import offset, von_mises
 from bayes_erg.parallel import Job, seed_or_new
 from bayes_erg.results import Result, provenance, records
-from bayes_erg.stan.sampling import sampling
+from bayes_erg.stan.sampling import compile_all, sampling
 from bayes_erg.summaries import INTERVAL, stacked
 from bayes_erg.waveforms import Array
 
@@ -90,6 +90,7 @@ def fit_symptoms(
             )
             data = data.join(facts)
         if not len(features):
+            compile_all([von_mises.PLAN, offset.PLAN] * (method == "bayes"), job)
             draws, tables = _features(data, parts, method, for_densities, job)
             data[list(FEATURES)] = draws.mean(axis=1)
             centred = (draws - draws.mean(axis=1, keepdims=True))[..., :2]

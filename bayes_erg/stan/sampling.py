@@ -64,10 +64,15 @@ class Diagnostics:
     seconds: float
 
 
+def compile_all(plans: Sequence[Plan], job: Job) -> None:
+    """Compile the plans' programs side by side."""
+    job.map(lambda program: executable(program, job), dict.fromkeys(plan.program for plan in plans))
+
+
 @contextmanager
 def sampling(plans: Sequence[Plan], job: Job) -> Iterator[None]:
     """Compile the plans' programs, and then show one bar for all their work."""
-    job.map(lambda program: executable(program, job), dict.fromkeys(plan.program for plan in plans))
+    compile_all(plans, job)
     with job.stage("Sampling", sum(plan.work for plan in plans)) if plans else nullcontext():
         yield
 
