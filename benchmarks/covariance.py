@@ -12,6 +12,7 @@ CASES = {name: SCENARIOS[name] for name in ("25v38", "8v8", "two-eyes", "confoun
     "8v8, means far apart": Scenario(sizes=(8, 8), effect="broad"),
     "longer correlation": Scenario(smoothing_ms=1, splits=100),
     "twice-as-variable": Scenario(spread=2, splits=100),
+    "much longer correlation": Scenario(smoothing_ms=3, splits=100),
 }
 
 

@@ -1,4 +1,4 @@
-"""Simulation-based calibration. Usage: python -m benchmarks.sbc [PROGRAM...]; 3 minutes each.
+"""Simulation-based calibration. Usage: python -m benchmarks.sbc [PROGRAM...]; 3 to 10 minutes each.
 
 Parameters are drawn from the prior, and data from them. If the program is right, each true
 value's rank among its posterior draws is uniform.
