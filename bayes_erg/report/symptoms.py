@@ -1,7 +1,7 @@
 """What the report of a symptom regression says and shows."""
 
 from bayes_erg.plots import directions
-from bayes_erg.report.render import Figures
+from bayes_erg.report.render import Figures, p_text
 from bayes_erg.results import Result
 
 
@@ -25,14 +25,14 @@ def headline(result: Result) -> str:
         return (
             f"The paper's procedure puts the offset at {summary['offset']:.1f}, and leaves out "
             f"{count} of the subjects. A calibrated test {shown} a second population "
-            f"(p = {summary['p_value']:.3f})."
+            f"({p_text(summary['p_value'])})."
         )
     if summary["second_population_found"]:
         return (
             f"A second population lies above the line, by {summary['offset']:.2g} "
-            f"(p = {summary['p_value']:.3f}). It is taken to hold {count} of the subjects."
+            f"({p_text(summary['p_value'])}). It is taken to hold {count} of the subjects."
         )
     return (
-        f"The scores do not show a second population (p = {summary['p_value']:.3f}). If there is "
+        f"The scores do not show a second population ({p_text(summary['p_value'])}). If there is "
         f"one, it is taken to hold {count} of the subjects."
     )
