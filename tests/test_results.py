@@ -5,8 +5,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import xarray as xr
+from markupsafe import escape
 
-from bayes_erg import InputError, Result, load, predict_visits, write_report
+from bayes_erg import InputError, Result, headline, load, predict_visits, write_report
+
+SAVED = Path(__file__).with_name("saved")
 
 
 @pytest.fixture
@@ -70,7 +73,7 @@ def test_a_newer_or_broken_result_is_refused(small, tmp_path):
 
 
 def test_format_1_still_opens_and_predicts(tmp_path):
-    result = load(Path(__file__).with_name("saved") / "format-1")
+    result = load(SAVED / "format-1" / "experts")
     assert result.summary["class_sizes"] == [6, 10]
     assert result.draws["posterior"]["beta"].shape == (4, 10, 2, 2)
     new = pd.DataFrame({"subject": "N", "visit": [0, 1], "ktrans": [3.5, None]})
@@ -81,3 +84,13 @@ def test_format_1_still_opens_and_predicts(tmp_path):
 def test_jupyter_shows_text_as_text(small):
     table = small.curves.assign(group="<b>")
     assert "&lt;b&gt;" in replace(small, tables={"curves": table})._repr_html_()
+
+
+@pytest.mark.parametrize("folder", sorted(SAVED.glob("*/*")), ids=lambda path: path.name)
+def test_every_released_result_opens_whole_and_gives_a_report(folder, tmp_path):
+    result = load(folder)
+    assert set(result.tables) == {path.stem for path in folder.glob("*.csv")}
+    for name, table in result.tables.items():
+        assert table.shape == pd.read_csv(folder / f"{name}.csv").shape
+    assert bool(result.draws.children) == (folder / "draws.nc").exists()
+    assert escape(headline(result)) in write_report(result, tmp_path).read_text()
