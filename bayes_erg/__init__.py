@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     from bayes_erg.gastric.states import classify_states as classify_states
     from bayes_erg.gastric.states import predict_states as predict_states
     from bayes_erg.gastric.symptoms import fit_symptoms as fit_symptoms
-    from bayes_erg.io.recordings import read_recording as read_recording
-    from bayes_erg.io.sources import read_waveforms as read_waveforms
+    from bayes_erg.io.erg.inspection import inspect as inspect
+    from bayes_erg.io.erg.sources import read_waveforms as read_waveforms
+    from bayes_erg.io.recordings.sources import read_recording as read_recording
     from bayes_erg.models.priors import Priors as Priors
     from bayes_erg.oscillations.pulse import pulse_rates as pulse_rates
     from bayes_erg.recordings import Recording as Recording
@@ -72,14 +73,15 @@ _HOMES = {
     "grid_positions": "gastric.simulate_arrays",
     "group_scalograms": "erg.scalograms",
     "headline": "report.render",
+    "inspect": "io.erg.inspection",
     "load": "results",
     "measure": "erg.measures",
     "plan_study": "erg.planning",
     "predict_states": "gastric.states",
     "predict_visits": "subgroups.prediction",
     "pulse_rates": "oscillations.pulse",
-    "read_recording": "io.recordings",
-    "read_waveforms": "io.sources",
+    "read_recording": "io.recordings.sources",
+    "read_waveforms": "io.erg.sources",
     "simulate_array": "gastric.simulate_arrays",
     "simulate_cohort": "gastric.simulate_arrays",
     "simulate_perfusion": "subgroups.simulate",

@@ -1,15 +1,19 @@
 """The one type that every reader returns and every ERG analysis takes."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import batched
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+
+from bayes_erg.errors import InputError, listing
 
 type Array = NDArray[np.floating[Any]]
 type Labels = dict[str, Any]
@@ -22,22 +26,40 @@ LABELS = ("subject", "group", "test", "channel", "visit", "eye", "flash", "repea
 PANEL = ("test", "channel", "visit", "eye", "flash")
 """The labels that tell one panel of a result from another."""
 
+REFERENCE = re.compile(r"control|ctrl|normal|healthy|wt|wild|placebo|vehicle|before|pre|base", re.I)
+UNALIGNED, POOLED = "unaligned", "pooled"
+FLASH_TOLERANCE = 0.0051  # devices' flashes are rounded to two decimals
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Waveforms:
     """Traces, each on its own time axis.
 
-    Attributes:
-        traces: A row a trace: those of `LABELS` that the data have, then covariates.
-        time_ms: Each trace's sample times, increasing.
-        amplitude_uv: Each trace's samples, all finite.
-        notes: What a reader of the results should know about the data.
+    Attributes
+    ----------
+    traces : DataFrame
+        A row a trace: those of `LABELS` that the data have, then the covariates that outputs show.
+    time_ms, amplitude_uv : tuple of arrays
+        Each trace's sample times, increasing, and its samples, all finite.
+    notes : tuple of str
+        What a reader of the results should know about the data.
+    withheld : DataFrame
+        Each trace's other covariates. They reach no output unless they are asked for.
+    origins : DataFrame
+        For traces that were read: the `file` and its `part`; `flash_known`, whether time 0 is the
+        stimulus; and `doubt`, which is `unaligned` if the visit may not be the same as other
+        subjects', or `pooled` if what count as its repeats may be other visits.
+    inputs : tuple of Path
+        The files that were read, which a result will never displace.
     """
 
     traces: pd.DataFrame
     time_ms: tuple[Array, ...]
     amplitude_uv: tuple[Array, ...]
     notes: tuple[str, ...] = ()
+    withheld: pd.DataFrame = field(default_factory=pd.DataFrame)
+    origins: pd.DataFrame = field(default_factory=pd.DataFrame)
+    inputs: tuple[Path, ...] = ()
 
     def __len__(self) -> int:
         return len(self.traces)
@@ -53,12 +75,46 @@ class Waveforms:
     def select(self, keep: ArrayLike) -> "Waveforms":
         """The traces that a boolean mask or a list of positions picks."""
         positions = np.arange(len(self))[np.asarray(keep)]
-        return Waveforms(
-            self.traces.iloc[positions].reset_index(drop=True),
-            tuple(self.time_ms[i] for i in positions),
-            tuple(self.amplitude_uv[i] for i in positions),
-            self.notes,
+        traces, withheld, origins = (
+            table.iloc[positions].reset_index(drop=True) if table.shape[1] else table
+            for table in (self.traces, self.withheld, self.origins)
         )
+        return replace(
+            self,
+            traces=traces,
+            time_ms=tuple(self.time_ms[i] for i in positions),
+            amplitude_uv=tuple(self.amplitude_uv[i] for i in positions),
+            withheld=withheld,
+            origins=origins,
+        )
+
+    def where(self, only: Mapping[str, Any]) -> "Waveforms":
+        """The traces with these labels or days, as in ``{"flash": [0.48], "eye": ["left"]}``."""
+        kept = self
+        for name, wanted in only.items():
+            (label,) = spelt("label", [name], [n for n in (*LABELS, "day") if n in self.traces])
+            column, wanted = kept.traces[label], [wanted] if np.isscalar(wanted) else wanted
+            kept = kept.select(column.isin(spelt(label, wanted, list(column.dropna().unique()))))
+        return kept
+
+    def covariate_named(self, name: str) -> str:
+        """A covariate's own name, shown or withheld. `age` can mean `age_years`."""
+        names = [*self.covariates, *self.withheld, *self.origins.filter(["file"])]
+        key = re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+        with_unit = [other for other in names if other.rpartition("_")[0] == key]
+        loose = with_unit[0] if key not in names and len(with_unit) == 1 else key
+        return spelt("covariate", [name if name in names else loose], list(dict.fromkeys(names)))[0]
+
+    def showing(self, covariates: Sequence[str]) -> "Waveforms":
+        """The same traces, with these withheld columns, or their `file`, among those shown."""
+        names = [self.covariate_named(name) for name in np.atleast_1d(covariates).tolist()]
+        shown = {
+            name: (self.withheld if name in self.withheld else self.origins)[name]
+            for name in names
+            if name not in self.traces
+        }
+        withheld = self.withheld.drop(columns=names, errors="ignore")
+        return replace(self, traces=self.traces.assign(**shown), withheld=withheld)
 
     def batches(
         self, positions: Iterable[int] | None = None
@@ -117,3 +173,36 @@ def rows_with(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     for name, value in labels.items():
         keep &= (table[name] == value).to_numpy()
     return table[keep]
+
+
+def spelt[T](kind: str, wanted: Iterable[object], present: Sequence[T]) -> tuple[T, ...]:
+    """The data's own spelling of each wanted name."""
+    exact = {str(value): value for value in present}
+    loose = {_loosely(value): value for value in present}
+    found = []
+    for name in wanted:
+        key = _loosely(name)
+        if kind == "flash" and isinstance(key, float) and key not in loose:
+            near = (k for k in loose if isinstance(k, float) and abs(k - key) < FLASH_TOLERANCE)
+            key = next(near, key)
+        if str(name) not in exact and key not in loose:
+            raise InputError(
+                f"There is no {kind} {str(name)!r}. The data have {listing(present, 60) or 'none'}."
+            )
+        found.append(exact[str(name)] if str(name) in exact else loose[key])
+    if len(set(found)) < len(found):
+        raise InputError(f"A {kind} is named twice in {listing(found)}. Name each once.")
+    return tuple(found)
+
+
+def _loosely(name: object) -> object:
+    try:
+        return float(str(name).replace("−", "-"))
+    except ValueError:
+        return str(name).strip().casefold()
+
+
+def natural_order(name: str) -> tuple[bool, list[str]]:
+    """Controls and baselines first; then alphabetical, with week 2 before week 10."""
+    parts = re.findall(r"\d+|\D+", name.casefold())
+    return not REFERENCE.match(name), [part.zfill(12) if part.isdigit() else part for part in parts]

@@ -11,7 +11,6 @@ from bayes_erg.cli.options import (
     add_command,
     add_rate,
     add_recording,
-    check_outputs,
     write_file,
 )
 
@@ -75,11 +74,14 @@ def _add_rhythm_commands(commands: Commands) -> None:
 
 def apply(out: Path, **options: Any) -> None:
     """Classify a new recording's windows with a saved classifier."""
-    from bayes_erg.io.cells import write_table
+    from bayes_erg.io.saving import files_of_result
+    from bayes_erg.io.tabular.tables import paths_in
+    from bayes_erg.io.tabular.writing import write_table
 
-    check_outputs([out], [options["recording"]])
+    classifier = [options["classifier"] / name for name in files_of_result(options["classifier"])]
+    inputs = paths_in(options["recording"], *classifier)
     table = bayes_erg.predict_states(**options)
-    write_file(out, lambda path: write_table(table, path))
+    write_file(out, lambda path: write_table(table, path), inputs)
 
 
 def _add_chain_options(parser: argparse.ArgumentParser, *, for_states: bool) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 
-READING = ("subjects", "time_unit", "amplitude_unit")
+READING = ("subjects", "labels", "dates", "flash_at_ms", "time_unit", "amplitude_unit")
 RUNNING = ("seed", "cores")
 CORRECTING = ("baseline", "detrend")
 
@@ -67,22 +67,31 @@ def add_rate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rate", dest="rate_hz", type=float, metavar="HZ", help="samples a second")
 
 
-def add_input_options(parser: argparse.ArgumentParser) -> None:
-    """The recordings to read."""
+def add_file_options(parser: argparse.ArgumentParser) -> None:
+    """The files to read."""
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="files or folders of recordings")
     add("--subjects", type=Path, metavar="SHEET", help="each subject's group and covariates")
-    add("--baseline", action="store_true", help="subtract each trace's mean before the stimulus")
-    add("--detrend", choices=("whole", "pre-stimulus"), help="subtract a line fitted to this part")
+    add("--labels", type=Path, metavar="SHEET", help="patterns of files, and labels for them")
+    add("--dates", choices=("day-first", "month-first"), help="for dates that could be either")
     add("--time-unit", metavar="UNIT", help="ms or s, for files that do not say")
     add("--amplitude-unit", metavar="UNIT", help="uV, nV, mV or V, for files that do not say")
 
 
+def add_input_options(parser: argparse.ArgumentParser) -> None:
+    """The recordings to read, which of them to keep, and how to correct them."""
+    add_file_options(parser)
+    add = parser.add_argument
+    add("--flash-at", dest="flash_at_ms", type=float, metavar="MS", help="if it is not at time 0")
+    add("--only", nargs="+", action=_Labels, metavar="LABEL=VALUE", help="such as flash=1.2")
+    add("--baseline", action="store_true", help="subtract each trace's mean before the stimulus")
+    add("--detrend", choices=("whole", "pre-stimulus"), help="subtract a line fitted to this part")
+
+
 def add_selection_options(parser: argparse.ArgumentParser) -> None:
-    """Which traces to analyse."""
+    """Which groups to analyse."""
     add = parser.add_argument
     add("--groups", nargs="+", metavar="GROUP", help="the groups, reference first (default all)")
-    add("--only", nargs="+", action=_Labels, metavar="LABEL=VALUE", help="such as flash=1.2")
 
 
 def add_measure_options(parser: argparse.ArgumentParser) -> None:
@@ -90,7 +99,7 @@ def add_measure_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--protocol",
-        help="light-adapted, dark-adapted, flash, flicker or pattern (default: by test)",
+        help="light-adapted, dark-adapted, flash, flicker, pattern or multifocal",
     )
     text = "a search window in ms, such as b_wave 20 60; may be repeated"
     add(
@@ -119,43 +128,48 @@ class _Window(argparse.Action):
             parser.error(f"--search takes a wave and two times, not {' '.join(values)}")
 
 
-def read_inputs(options: dict[str, Any]) -> "Waveforms":
+def read_inputs(options: dict[str, Any], also: Sequence[str] = ()) -> "Waveforms":
     """Read and correct the recordings, taking the options that concern them out of `options`."""
     reading, correcting = (
         {name: options.pop(name) for name in names if name in options}
-        for names in (READING, CORRECTING)
+        for names in ((*READING, *also), CORRECTING)
     )
     return bayes_erg.correct(
         bayes_erg.read_waveforms(options.pop("inputs"), **reading), **correcting
     )
 
 
-def input_files(options: dict[str, Any]) -> list[Path]:
-    """The recordings and any subject sheet."""
-    return [*options["inputs"], *filter(None, [options.get("subjects")])]
-
-
-def check_outputs(paths: Sequence[Path], inputs: Sequence[Path]) -> None:
+def check_output(path: Path, inputs: Collection[Path]) -> None:
     """Refuse to write a file in the place of an input or a folder."""
-    for path in paths:
-        if path.resolve() in map(Path.resolve, inputs) or path.is_dir():
-            raise InputError(f"{path} is an input or a folder. Choose a new file for the output.")
+    from bayes_erg.io.saving import protect
+
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Choose a file for the output.")
+    protect(inputs, [path])
 
 
-def write_file(path: Path, write: Callable[[Path], None], notes: Sequence[str] = ()) -> None:
+def write_file(
+    path: Path, write: Callable[[Path], None], inputs: Collection[Path], notes: Sequence[str] = ()
+) -> None:
     """Write one file, whole or not at all, and say so."""
     from bayes_erg.io.saving import staged
 
+    check_output(path, inputs)
     with staged(path.parent) as stage:
         write(stage / path.name)
-    for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+    tell(notes)
     print(f"Wrote {path}")
+
+
+def tell(notes: Sequence[str], kind: str = "Note") -> None:
+    """Show notes or warnings."""
+    for note in notes:
+        print(f"{kind}: {note}", file=sys.stderr)
 
 
 def analyse_inputs(analysis: Callable[..., "Result"], out: Path, options: dict[str, Any]) -> None:
     """Report an analysis of the command's inputs, naming them if they prove unfit for it."""
-    files = input_files(options)
+    files = [*options["inputs"], *filter(None, [options.get("subjects")])]
 
     def analyse() -> "Result":
         waveforms = read_inputs(options)
@@ -177,8 +191,7 @@ def report(out: Path, analyse: Callable[[], "Result"]) -> None:
     from bayes_erg.report.render import headline, write_report
 
     path = write_report(result, out)
-    for kind in ("note", "warning"):
-        for text in result.summary[f"{kind}s"]:
-            print(f"{kind.capitalize()}: {text}", file=sys.stderr)
+    tell(result.summary["notes"])
+    tell(result.summary["warnings"], "Warning")
     print(headline(result))
     print(f"Report: {path}")

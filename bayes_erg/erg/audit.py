@@ -62,12 +62,13 @@ def counts(panels: Sequence[Panel], excluded: pd.DataFrame) -> pd.DataFrame:
     return stacked(parts)
 
 
-def balance(design: Design) -> pd.DataFrame:
+def balance(design: Design, covariates: pd.DataFrame) -> pd.DataFrame:
     """Each covariate's mean by group, counting a subject once; a level's mean is its share."""
-    subjects = design.waveforms.traces.groupby(["group", "subject"])[design.waveforms.covariates]
+    traces = design.waveforms.traces
+    subjects = covariates.reindex(traces.index).groupby([traces["group"], traces["subject"]])
     rows = [
         row | {"adjusted": name in design.adjusted}
-        for name, column in subjects.first().items()
+        for name, column in subjects.first().drop(columns="day", errors="ignore").items()
         for row in _balance_of(column.dropna(), design.groups)
     ]
     return pd.DataFrame(rows, columns=BALANCE_COLUMNS)

@@ -20,7 +20,8 @@ from bayes_erg.erg.published import estimate_published
 from bayes_erg.erg.settings import Settings
 from bayes_erg.erg.tables import estimate_tables
 from bayes_erg.errors import InputError, listing
-from bayes_erg.io.sources import Source, as_waveforms
+from bayes_erg.io.erg.sources import as_waveforms
+from bayes_erg.io.tabular.tables import Source
 from bayes_erg.parallel import Job, seed_or_new
 from bayes_erg.results import Result, provenance, records
 from bayes_erg.stan.toolchain import find_toolchain
@@ -65,7 +66,8 @@ def compare(
 
     tables["exclusions"], excluded = audit.exclusions(blocks, panels, estimates.weights)
     tables["counts"] = audit.counts(panels, tables["exclusions"])
-    tables["balance"] = audit.balance(design)
+    tables["balance"] = audit.balance(design, design.waveforms.traces[design.waveforms.covariates])
+    unshown = audit.balance(design, design.waveforms.withheld)
     subjects = design.waveforms.traces.groupby("group")["subject"].nunique()
     summary = {
         "model": settings.model,
@@ -79,14 +81,23 @@ def compare(
             for t in (block.time_ms for block in blocks)
         ],
         "regions": records(tables["regions"]),
-        "warnings": [*left_out, *_warnings(tables["balance"], settings)],
-        "notes": [*waveforms.notes, *_notes(design, blocks, panels)],
+        "warnings": [
+            *left_out,
+            *_warnings(tables["balance"], settings),
+            *_warnings(unshown, settings),
+        ],
+        "notes": [*design.waveforms.notes, *_notes(design, blocks, panels)],
     }
     made = provenance(
         seed=seed, settings=asdict(settings), cmdstan=cmdstan, data_sha256=waveforms.fingerprint()
     )
     return Result(
-        "comparison", tables, draws_tree(blocks, estimates.groups, excluded), summary, made
+        "comparison",
+        tables,
+        draws_tree(blocks, estimates.groups, excluded),
+        summary,
+        made,
+        waveforms.inputs,
     )
 
 

@@ -1,6 +1,5 @@
 """Who is compared with whom: groups, visits, pairing and covariates, checked against the data."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,9 +8,18 @@ import pandas as pd
 
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError, listing
-from bayes_erg.io.cells import key_of, parse_numbers
-from bayes_erg.io.labels import REFERENCE
-from bayes_erg.waveforms import LABELS, Array, Waveforms, describe
+from bayes_erg.io.tabular.cells import parse_numbers
+from bayes_erg.signal.waves import gaps_in
+from bayes_erg.waveforms import (
+    LABELS,
+    POOLED,
+    UNALIGNED,
+    Array,
+    Waveforms,
+    describe,
+    natural_order,
+    spelt,
+)
 
 MOST_GROUPS = 8
 MOST_SUBJECTS = 20_000
@@ -34,15 +42,14 @@ class Design:
 
 def make_design(waveforms: Waveforms, settings: Settings) -> Design:
     """Select and check the traces that the settings ask for."""
-    for name, values in settings.only.items():
-        column = _match("label", [name], [n for n in LABELS if n in waveforms.traces])[0]
-        waveforms = _keep(waveforms, column, values)[0]
+    waveforms = _without_gaps(waveforms.where(settings.only), settings.window_ms)
     if "group" not in waveforms.traces and not settings.groups:
         waveforms = replace(waveforms, traces=waveforms.traces.assign(group="all"))
     waveforms, groups = _keep(waveforms, "group", settings.groups)
     visits: tuple[str, ...] = ()
     if "visit" in waveforms.traces or settings.visits:
         waveforms, visits = _keep(waveforms, "visit", settings.visits)
+    _check_visits(waveforms, visits, chosen=bool(settings.visits) or "visit" in settings.only)
     _check_size(waveforms.traces, groups, visits)
     _check_labels(waveforms.traces)
 
@@ -55,42 +62,13 @@ def make_design(waveforms: Waveforms, settings: Settings) -> Design:
         shared = traces.groupby("subject")["group"].transform("nunique") > 1
         subject = traces["subject"].mask(shared, traces["subject"] + " (" + traces["group"] + ")")
         waveforms = replace(waveforms, traces=traces.assign(subject=subject))
-    adjusted = _match(
-        "covariate", [_spelt_out(n, waveforms) for n in settings.covariates], waveforms.covariates
+    waveforms = waveforms.showing(settings.covariates)
+    adjusted = spelt(
+        "covariate", map(waveforms.covariate_named, settings.covariates), waveforms.covariates
     )
     return Design(
         waveforms, groups, visits, paired, adjusted, _covariates(waveforms.traces, adjusted)
     )
-
-
-def _match[T](kind: str, wanted: Iterable[object], present: Sequence[T]) -> tuple[T, ...]:
-    """The data's own spelling of each wanted name."""
-    exact = {str(value): value for value in present}
-    loose = {_loosely(value): value for value in present}
-    found = []
-    for name in wanted:
-        if str(name) not in exact and _loosely(name) not in loose:
-            raise InputError(
-                f"There is no {kind} {str(name)!r}. The data have {listing(present, 60) or 'none'}."
-            )
-        found.append(exact[str(name)] if str(name) in exact else loose[_loosely(name)])
-    if len(set(found)) < len(found):
-        raise InputError(f"A {kind} is named twice in {listing(found)}. Name each once.")
-    return tuple(found)
-
-
-def _loosely(name: object) -> object:
-    try:
-        return float(str(name))
-    except ValueError:
-        return str(name).strip().casefold()
-
-
-def _spelt_out(covariate: str, waveforms: Waveforms) -> str:
-    """Let `age` mean `age_years`."""
-    key = key_of(covariate)
-    with_unit = [name for name in waveforms.covariates if name.rpartition("_")[0] == key]
-    return with_unit[0] if key not in waveforms.covariates and len(with_unit) == 1 else key
 
 
 def _keep(
@@ -105,16 +83,47 @@ def _keep(
         )
     present = list(column.dropna().unique())
     if wanted is None:
-        values = tuple(sorted(present, key=_natural_order))
+        values = tuple(sorted(present, key=natural_order))
+        if label == "visit" and "day" in waveforms.traces:
+            days = waveforms.traces["day"].groupby(column).median()
+            values = values if days.isna().any() else tuple(sorted(values, key=days.__getitem__))
     else:
-        values = _match(label, [wanted] if np.isscalar(wanted) else wanted, present)
+        values = spelt(label, [wanted] if np.isscalar(wanted) else wanted, present)
     return waveforms.select(column.isin(values)), values
 
 
-def _natural_order(name: str) -> tuple[bool, list[str]]:
-    """Controls and baselines first; then alphabetical, with week 2 before week 10."""
-    parts = re.findall(r"\d+|\D+", name.casefold())
-    return not REFERENCE.match(name), [part.zfill(12) if part.isdigit() else part for part in parts]
+def _check_visits(waveforms: Waveforms, visits: Sequence[str], *, chosen: bool) -> None:
+    """Refuse to pool sessions that may not be the same visit, unless the user chose them by day."""
+    doubts = waveforms.origins.get("doubt", pd.Series("", waveforms.traces.index))
+    remedy = "Name each file's visit in a labels sheet (--labels), which `bayes-erg inspect` starts"
+    if len(subjects := waveforms.traces["subject"][doubts == POOLED].unique()):
+        raise InputError(
+            f"The subjects {listing(subjects, 30)} have one stimulus in different folders or on "
+            f"different days, with nothing to say whether these are visits. {remedy}, "
+            "or number its repeat there."
+        )
+    subjects = waveforms.traces["subject"][doubts == UNALIGNED].unique()
+    if len(subjects) and len(visits) > 1 and not chosen:
+        raise InputError(
+            f"The dates do not settle which sessions of {listing(subjects, 30)} are the same "
+            f"visit. {remedy}; or choose with --visits from {listing(visits, 30)}."
+        )
+
+
+def _without_gaps(waveforms: Waveforms, window_ms: Sequence[float] | None) -> Waveforms:
+    """Leave out a trace whose curve would have to be guessed across missing samples."""
+    first, last = window_ms or (-np.inf, np.inf)
+    gapped = np.zeros(len(waveforms), dtype=bool)
+    for batch, time_ms, _ in waveforms.batches():
+        inside = (time_ms[:, 1:] > first) & (time_ms[:, :-1] < last)
+        gapped[batch] = (gaps_in(time_ms) & inside).any(axis=1)
+    if not gapped.any():
+        return waveforms
+    names = "; ".join(describe(row) for _, row in waveforms.traces[gapped].iterrows())
+    if gapped.all():
+        raise InputError("Every trace has a gap in its samples. Choose a --window that has none.")
+    note = f"Left out, because too many samples in a row are missing: {names}."
+    return replace(waveforms.select(~gapped), notes=(*waveforms.notes, note))
 
 
 def _check_size(traces: pd.DataFrame, groups: Sequence[str], visits: Sequence[str]) -> None:

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayes_erg.errors import check_choice
-from bayes_erg.io.sources import Source, as_waveforms
+from bayes_erg.errors import InputError, check_choice
+from bayes_erg.io.erg.sources import as_waveforms
+from bayes_erg.io.tabular.tables import Source
 from bayes_erg.signal.components import measure_all, responds
 from bayes_erg.signal.waves import PROTOCOLS, Protocol, protocol_of
 from bayes_erg.waveforms import Labels, Waveforms, split_by
@@ -46,7 +47,10 @@ def protocol_for(labels: Labels, protocol: str | None, search_ms: Windows) -> Pr
     name = protocol or protocol_of(labels.get("test"))
     check_choice("protocol", name, PROTOCOLS)
     chosen = PROTOCOLS[name].searching(search_ms)
-    if str(labels.get("channel")).startswith("OP") and "op" in chosen.windows_ms:
+    kind = f"{labels.get('channel')} {labels.get('test')}"
+    if re.search(r"\bVEP\b", kind, re.I):
+        return replace(chosen, windows_ms={})
+    if re.search("^OP|oscillatory", kind, re.I) and "op" in chosen.windows_ms:
         return replace(chosen, windows_ms={"op": chosen.windows_ms["op"]})  # already filtered
     return chosen
 
@@ -55,6 +59,11 @@ def raw_measures(
     waveforms: Waveforms, protocol: str | None, search_ms: Windows
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Each trace's measures, even if they are only of noise; and whether it has a response."""
+    if "flash_known" in waveforms.origins and not waveforms.origins["flash_known"].all():
+        file = waveforms.origins["file"][waveforms.origins["flash_known"].idxmin()]
+        raise InputError(
+            f"{file} does not show when the flash came. Give --flash-at (flash_at_ms=)."
+        )
     parts, responding = [], np.zeros(len(waveforms), dtype=bool)
     for labels, traces in split_by(waveforms.traces, ("test", "channel")):
         chosen = protocol_for(labels, protocol, search_ms)

@@ -57,7 +57,7 @@ def make_panels(
         for stimulus, traces in split_by(usable.sort_values(order, kind="stable"), STIMULUS):
             estimates = dict(_by_eye(traces, block, settings))
             windows = protocol_for(stimulus, settings.protocol, {}).windows_ms
-            onset_ms = min(start for start, _ in windows.values())
+            onset_ms = min((start for start, _ in windows.values()), default=0)
             for eye, subjects in estimates.items():
                 # Little happens before the first wave, and both eyes are the main question: so
                 # most of the error rate is spent from that wave on, and on both eyes.

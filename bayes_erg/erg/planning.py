@@ -14,7 +14,8 @@ from bayes_erg.erg.grids import make_blocks
 from bayes_erg.erg.panels import FEWEST_SUBJECTS, Panel, make_panels
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError
-from bayes_erg.io.sources import Source, as_waveforms
+from bayes_erg.io.erg.sources import as_waveforms
+from bayes_erg.io.tabular.tables import Source
 from bayes_erg.models.band import Question, half_widths
 from bayes_erg.models.robust import Regression, deviations, find_mode
 from bayes_erg.parallel import Job, seed_or_new
@@ -108,14 +109,21 @@ def plan_study(
         "subjects_for_80_percent": int(enough.iloc[0]) if len(enough) else None,
         "power": records(power),
         "warnings": warnings,
-        "notes": list(waveforms.notes),
+        "notes": list(design.waveforms.notes),
     }
     shapes = stacked(
         (panel.labels, {"time_ms": panel.time_ms, "effect_uv": values})
         for panel, values in zip(panels, effects, strict=True)
     )
     made = provenance(seed=seed, settings=asdict(settings), data_sha256=waveforms.fingerprint())
-    return Result("planning", {"power": power, "effect": shapes}, xr.DataTree(), summary, made)
+    return Result(
+        "planning",
+        {"power": power, "effect": shapes},
+        xr.DataTree(),
+        summary,
+        made,
+        waveforms.inputs,
+    )
 
 
 def _effect(panel: Panel, effect: Callable[[Array], Array] | None) -> Array:

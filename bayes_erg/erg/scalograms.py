@@ -10,7 +10,8 @@ from bayes_erg.erg.design import make_design
 from bayes_erg.erg.grids import make_blocks
 from bayes_erg.erg.panels import make_panels
 from bayes_erg.erg.settings import Settings
-from bayes_erg.io.sources import Source, as_waveforms
+from bayes_erg.io.erg.sources import as_waveforms
+from bayes_erg.io.tabular.tables import Source
 from bayes_erg.oscillations.transforms import cwt
 from bayes_erg.results import Result, provenance
 from bayes_erg.summaries import stacked
@@ -64,7 +65,16 @@ def group_scalograms(
                     cells.assign(amplitude_uv=sizes.mean(axis=0), se_uv=error),
                 )
             )
-    summary = {"groups": list(design.groups), "warnings": notes, "notes": list(waveforms.notes)}
+    summary = {
+        "groups": list(design.groups),
+        "warnings": notes,
+        "notes": list(design.waveforms.notes),
+    }
     return Result(
-        "scalograms", {"scalograms": stacked(parts)}, xr.DataTree(), summary, provenance()
+        "scalograms",
+        {"scalograms": stacked(parts)},
+        xr.DataTree(),
+        summary,
+        provenance(),
+        waveforms.inputs,
     )

@@ -13,7 +13,8 @@ from bayes_erg.erg.design import Design, make_design
 from bayes_erg.erg.measures import Windows, comparable_measures
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError, check_choice, listing
-from bayes_erg.io.sources import Source, as_waveforms
+from bayes_erg.io.erg.sources import as_waveforms
+from bayes_erg.io.tabular.tables import Source
 from bayes_erg.models.flash_series import FEWEST_FLASHES, fit_series, plan_for
 from bayes_erg.parallel import Job, seed_or_new
 from bayes_erg.results import Result, provenance, records
@@ -88,10 +89,17 @@ def flash_series(
         "groups": dict(zip(design.groups, np.bincount(group).tolist(), strict=True)),
         "parameters": records(tables["parameters"]),
         "warnings": _warnings(tables["parameters"], flash),
-        "notes": list(waveforms.notes),
+        "notes": list(design.waveforms.notes),
     }
     made = provenance(seed=seed, settings=asdict(settings), data_sha256=waveforms.fingerprint())
-    return Result("series", tables, xr.DataTree.from_dict({"posterior": posterior}), summary, made)
+    return Result(
+        "series",
+        tables,
+        xr.DataTree.from_dict({"posterior": posterior}),
+        summary,
+        made,
+        waveforms.inputs,
+    )
 
 
 def _the_series(

@@ -47,7 +47,9 @@ def responds(time_ms: Array, curves: Array, protocol: Protocol) -> np.ndarray:
     if "flicker" in protocol.windows_ms:
         return np.ptp(curves, axis=1) > 0
     before = within(time_ms, (-25, 0))
-    after = within(time_ms, (0, max(end for _, end in protocol.windows_ms.values())))
+    after = within(
+        time_ms, (0, max((end for _, end in protocol.windows_ms.values()), default=np.inf))
+    )
     noise = _swing(curves - fitted_line(time_ms, curves, before), before)
     return _swing(curves, after) > RESPONSE_TO_NOISE * np.where(before.sum(axis=1) >= 10, noise, 0)
 

@@ -11,6 +11,8 @@ from bayes_erg.waveforms import Array
 
 type Window = tuple[float, float]
 
+LONGEST_BRIDGE_MS = 3
+
 
 @dataclass(frozen=True)
 class Wave:
@@ -46,6 +48,8 @@ WAVES = (
     Wave("n35", -1),
     Wave("p50", 1, after="n35"),
     Wave("n95", -1, after="p50"),
+    Wave("n1", -1),
+    Wave("p1", 1, after="n1"),
 )
 COMPONENTS = (*(wave.name for wave in WAVES), "op", "phnr", "flicker")
 PROTOCOLS = {
@@ -58,9 +62,11 @@ PROTOCOLS = {
     ),
     "flicker": Protocol({"flicker": (0, np.inf)}),
     "pattern": Protocol({"n35": (15, 45), "p50": (35, 75), "n95": (75, 135)}, (35, 50, 95, 125)),
+    "multifocal": Protocol({"n1": (8, 32), "p1": (22, 65)}, (15, 30, 45, 60)),
 }
 NAMED_BY = {
     "flicker": r"flicker",
+    "multifocal": r"multifocal|mferg",
     "pattern": r"pattern|perg",
     "dark-adapted": r"dark|scotopic|^da(\b|\d|_)",
     "light-adapted": r"light|photopic|phnr|^la(\b|\d|_)",
@@ -77,6 +83,12 @@ def protocol_of(test: object) -> str:
 def within(time_ms: Array, window_ms: Window) -> np.ndarray:
     """Which times lie in a window."""
     return (time_ms >= window_ms[0]) & (time_ms <= window_ms[1])
+
+
+def gaps_in(time_ms: Array) -> np.ndarray:
+    """Which steps of each row are too long to bridge: a peak could lie within them."""
+    steps = np.diff(time_ms)
+    return steps > np.maximum(2.5 * np.median(steps, axis=-1, keepdims=True), LONGEST_BRIDGE_MS)
 
 
 def peaks_of(curves: Array) -> np.ndarray:
@@ -109,6 +121,8 @@ def find_waves(time_ms: Array, curves: Array, protocol: Protocol) -> dict[str, t
             height.min(1, where=allowed, initial=1e300),
         )
         present = turns[rows, at] >= top - 0.25 * np.abs(top - bottom)
+        gaps = np.pad(gaps_in(time_ms), ((0, 0), (1, 1)))
+        present &= ~(gaps[rows, at] | gaps[rows, at + 1])
         origin = np.nan_to_num(levels[wave.after]) if wave.after else 0
         if wave.name != "n35":  # which often stays above zero
             present &= wave.sign * (curves[rows, at] - origin) > 0

@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from bayes_erg.errors import InputError, listing
-from bayes_erg.io.cells import key_of, parse_numbers
-from bayes_erg.io.tables import Source, read_table, text_column
-from bayes_erg.io.units import TO_MS, TO_UV
+from bayes_erg.io.tabular.cells import key_of, parse_numbers
+from bayes_erg.io.tabular.table import Table
+from bayes_erg.io.tabular.tables import Source, read_samples, read_table
+from bayes_erg.io.tabular.units import TIME_COLUMN, TO_MS, TO_UV
 from bayes_erg.recordings import Recording, check_rate
 from bayes_erg.waveforms import Array
 
 type RecordingSource = Recording | Source | np.ndarray | pd.Series
 
-TIME = re.compile(r"(time|t|timestamp)(_(?P<unit>s|sec|seconds|ms|msec))?|seconds")
 NOT_A_SIGNAL = re.compile(r"(sample|index|unnamed|trigger|marker|event|status)s?(_\w+)?")
 RATE_TOLERANCE = 0.01
 
@@ -61,9 +61,9 @@ def read_recording(
 
 def read_positions(source: Source) -> pd.DataFrame:
     """Each electrode's `x_mm` and `y_mm`, indexed by its name."""
-    table = read_table(source, ("electrode", "x_mm", "y_mm"), text=("electrode",))
-    names = text_column(table, "electrode", required=True)
-    places = pd.DataFrame(table.numbers(["x_mm", "y_mm"]), names.index, ["x_mm", "y_mm"])
+    table = read_table(source, ("electrode", "x_mm", "y_mm"))
+    names = table.names("electrode")
+    places = pd.DataFrame({name: table.numbers(name) for name in ("x_mm", "y_mm")}, names.index)
     faults = {
         "has no position": places.isna().any(axis=1),
         "is listed twice": names.map(key_of).duplicated(),
@@ -104,22 +104,11 @@ def _from_array(opened: Callable[[], np.ndarray], rate_hz: float | None, name: s
 
 
 def _from_table(source: Source, rate_hz: float | None, channels: Sequence[str] | None) -> Recording:
-    table = read_table(source, ())
-    columns, stated = list(table.cells.columns), None
-    for clock in filter(None, map(TIME.fullmatch, table.cells.columns)):
-        columns.remove(clock.string)
-        times = parse_numbers(table.cells[clock.string])[0]
-        if len(times) > 2 and np.isfinite(times).all():
-            step, typical = np.diff(times), np.ptp(times) / (len(times) - 1)
-            # Rounded times step unevenly, but never far from the straight line.
-            off = np.abs(times - times[0] - typical * np.arange(len(times)))
-            if step.min() < 0 or off.max() > 0.75 * max(
-                typical, step[step > 0].min(initial=np.inf)
-            ):
-                row = table.cells.index[np.abs(step - typical).argmax() + 1]
-                raise table.error("the times do not rise evenly. Fill the gap, or split it.", row)
-            if unit := clock["unit"] or (clock.string == "seconds" and "s"):
-                stated = float(1e3 / TO_MS[unit] / typical)
+    table = read_samples(source)
+    clocks = [c for c in map(TIME_COLUMN.fullmatch, table.cells.columns) if c and c.string != "s"]
+    columns = [name for name in table.cells if name not in [clock.string for clock in clocks]]
+    rates = [_rate_of(table, clock.string, clock["unit"] or clock["bare"]) for clock in clocks]
+    stated = next(filter(None, rates), None)
     others = [n for n in columns if channels is None and not _is_signal(n, table.cells[n])]
     if channels is not None:
         columns = [columns[i] for i in _positions_of(channels, columns, table.name)]
@@ -136,6 +125,23 @@ def _from_table(source: Source, rate_hz: float | None, channels: Sequence[str] |
     return Recording(
         lambda a, b: values[a:b], len(values), rate_hz, tuple(columns), table.name, notes
     )
+
+
+def _rate_of(table: Table, column: str, unit: str | None) -> float | None:
+    """The rate that a column of times implies, if it is of numbers in a known unit."""
+    times, words = parse_numbers(table.cells[column])
+    if len(times) < 3 or words.mean() > 0.5 or np.isnan(times).all():  # as a clock's times are
+        return None
+    if np.isnan(table.numbers(column)).any():
+        row = table.cells.index[np.isnan(times).argmax()]
+        raise table.error(f"{column!r} is blank. Fill it in, or remove the row.", row)
+    step, typical = np.diff(times), np.ptp(times) / (len(times) - 1)
+    # Rounded times step unevenly, but never far from the straight line.
+    off = np.abs(times - times[0] - typical * np.arange(len(times)))
+    if step.min() < 0 or off.max() > 0.75 * max(typical, step[step > 0].min(initial=np.inf)):
+        row = table.cells.index[np.abs(step - typical).argmax() + 1]
+        raise table.error("the times do not rise evenly. Fill the gap, or split it.", row)
+    return float(1e3 / TO_MS[unit] / typical) if unit and typical else None
 
 
 def _is_signal(name: str, column: pd.Series) -> bool:

@@ -1,0 +1,1 @@
+"""ERG recordings: a reader for each format, and the steps that make one study of many files."""

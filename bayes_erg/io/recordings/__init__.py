@@ -1,0 +1,1 @@
+"""Continuous recordings, and the positions of their electrodes."""

@@ -1,0 +1,1 @@
+"""Files as grids of cells, and grids as tables of names, numbers and dates."""
