@@ -1,5 +1,6 @@
 """Mixtures of von Mises distributions, for any circular data."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
@@ -9,9 +10,8 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from bayes_erg.errors import ConvergenceError, InputError, check_choice
-from bayes_erg.io.cells import key_of
-from bayes_erg.io.sheets import Sheet
-from bayes_erg.io.tables import Source, read_table, text_column
+from bayes_erg.io.tabular.table import Table
+from bayes_erg.io.tabular.tables import Source, paths_in, read_table, refuse_doubled_rows
 from bayes_erg.models import von_mises
 from bayes_erg.models.von_mises import Angles, Mixture
 from bayes_erg.parallel import Job, seed_or_new
@@ -65,9 +65,11 @@ def fit_angles(
         raise InputError(
             f"Ask for 1 to {MOST_COMPONENTS} components; a dictionary chooses its own."
         )
-    if not isinstance(data, str | pd.DataFrame) and not hasattr(data, "__fspath__"):
-        data = pd.DataFrame({column: np.ravel(data)})
-    table = read_table(data, [column, *filter(None, [block, count])])
+    needed = [column, *filter(None, [block, count])]
+    if isinstance(data, str | os.PathLike | pd.DataFrame):
+        refuse_doubled_rows(table := read_table(data, needed))
+    else:
+        table = read_table(pd.DataFrame({column: np.ravel(data)}), needed)
     rows = read_angles(table, column, unit, block, count)
     angles, seed = angles_of(rows), seed_or_new(seed)
     with (
@@ -97,15 +99,15 @@ def fit_angles(
         "warnings": [],
         "notes": [f"Rows with no angle were left out: {blank}."] if blank else [],
     }
-    return Result("angles", tables, tree, summary, provenance(seed=seed))
+    return Result("angles", tables, tree, summary, provenance(seed=seed), paths_in(data))
 
 
 def read_angles(
-    table: Sheet, column: str, unit: str, block: str | None = None, count: str | None = None
+    table: Table, column: str, unit: str, block: str | None = None, count: str | None = None
 ) -> pd.DataFrame:
     """The `angle_deg`, `count` and any `block` of the rows that have an angle."""
     check_choice("unit", unit, ("degrees", "radians"))
-    values = table.numbers(key_of(column))
+    values = table.numbers(column)
     block, count = (
         name or (usual if usual in table.cells else None)
         for name, usual in ((block, "block"), (count, "count"))
@@ -113,9 +115,9 @@ def read_angles(
     rows = pd.DataFrame(
         {"angle_deg": values if unit == "degrees" else np.degrees(values)}, table.cells.index
     )
-    rows["count"] = table.numbers(key_of(count)) if count else 1.0
+    rows["count"] = table.numbers(count) if count else 1.0
     if block:
-        rows["block"] = text_column(table, block, required=True)
+        rows["block"] = table.names(block)
     if not (rows["count"] >= 0).all():
         raise table.error(f"{count!r} must be 0 or more.", (rows["count"] >= 0).idxmin())
     rows = rows[rows["angle_deg"].notna() & (rows["count"] > 0)]

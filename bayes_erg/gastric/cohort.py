@@ -13,12 +13,12 @@ from scipy.stats import circmean
 from bayes_erg.errors import InputError, listing
 from bayes_erg.gastric.angles import read_angles
 from bayes_erg.gastric.directions import turned_to_duodenum, wave_directions
-from bayes_erg.io.cells import key_of
-from bayes_erg.io.labels import REFERENCE
-from bayes_erg.io.recordings import RecordingSource, read_positions
-from bayes_erg.io.subjects import spellings
-from bayes_erg.io.tables import Source, read_table, subject_column, text_column
+from bayes_erg.io.recordings.sources import RecordingSource, read_positions
+from bayes_erg.io.tabular.cells import key_of
+from bayes_erg.io.tabular.labels import spellings
+from bayes_erg.io.tabular.tables import Source, read_table, refuse_doubled_rows
 from bayes_erg.parallel import Job, Shipped
+from bayes_erg.waveforms import REFERENCE
 
 type Recordings = str | os.PathLike[str] | Mapping[str, RecordingSource]
 
@@ -30,22 +30,22 @@ def read_scores(
 ) -> pd.DataFrame:
     """A row a subject: `subject`, `is_control`, `score`, the features, and what else is known."""
     table = read_table(source, [score, *features, *filter(None, [follow_up])])
-    named = subject_column(table)
+    named = table.subject_column
     rows = table.cells.index.to_series().astype(str)
-    data = pd.DataFrame({"subject": text_column(table, named, required=True) if named else rows})
+    data = pd.DataFrame({"subject": table.names(named) if named else rows})
     if (twice := data["subject"].duplicated()).any():
         raise table.error(
             f"{data['subject'][twice].iloc[0]!r} has two rows. Keep one.", twice.idxmax()
         )
     data["is_control"] = False
     if "group" in table.cells or controls:
-        data["group"] = text_column(table, "group", required=True) if "group" in table.cells else ""
+        data["group"] = table.names("group") if "group" in table.cells else ""
         is_named = data["group"].str.casefold() == str(controls).casefold()
         data["is_control"] = is_named if controls else data["group"].map(REFERENCE.match).notna()
         if controls and not is_named.any():
             raise table.error(f"no subject has the group {controls!r}.")
     for name, column in {"score": score, **{name: name for name in features}}.items():
-        data[name] = table.numbers(key_of(column))
+        data[name] = table.numbers(column)
         if data[name].isna().any():
             raise table.error(
                 f"{column!r} is blank. Fill it in, or remove the row.", data[name].isna().idxmax()
@@ -71,10 +71,11 @@ def directions_in(
 ) -> list[pd.DataFrame]:
     """Each subject's rows of a table of `subject`, `angle_deg`, and any `block` and `count`."""
     table = read_table(source, ["angle_deg"])
+    refuse_doubled_rows(table)
     rows = read_angles(table, "angle_deg", "degrees")
-    if not (named := subject_column(table)):
+    if not (named := table.subject_column):
         raise table.error("it needs a column named subject.")
-    by_subject = dict(list(rows.groupby(text_column(table, named, required=True))))
+    by_subject = dict(list(rows.groupby(table.names(named))))
     own = _matched(subjects, by_subject, table.name)
     return (
         own if duodenum_deg is None else [turned_to_duodenum(part, duodenum_deg)[1] for part in own]
@@ -130,7 +131,7 @@ def directions_from(
 
 
 def _matched[T](subjects: pd.Series, present: Mapping[str, T], place: str) -> list[T]:
-    names = spellings(subjects, pd.Series(list(present), dtype=str))
+    names = spellings(subjects, present)
     if absent := [subject for subject in subjects if names[subject] not in present]:
         raise InputError(
             f"{place} has nothing for {listing(absent, 20)}. Add it, or remove the score."

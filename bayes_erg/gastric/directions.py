@@ -10,9 +10,9 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.signal import welch
 
 from bayes_erg.errors import InputError, listing
-from bayes_erg.io.cells import key_of
-from bayes_erg.io.recordings import RecordingSource, read_positions, read_recording
-from bayes_erg.io.tables import Source
+from bayes_erg.io.recordings.sources import RecordingSource, read_positions, read_recording
+from bayes_erg.io.tabular.cells import key_of
+from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.parallel import seed_or_new
 from bayes_erg.recordings import Recording
 from bayes_erg.results import Result, provenance
@@ -50,6 +50,7 @@ def wave_directions(
         duodenum_deg: The direction of the duodenum. If given, `directions` is turned so that zero
             points there, and then by up to 30° more, so that its peak is at zero.
     """
+    inputs = paths_in(recording, positions)
     places, seed = read_positions(positions), seed_or_new(seed)
     rng = np.random.default_rng(seed)
     signals, mesh, name = _on_array(read_recording(recording, rate_hz), places, band_hz)
@@ -106,7 +107,9 @@ def wave_directions(
         )[::step].reset_index(drop=True),
         "directions": directions,
     }
-    return Result("waves", tables, xr.DataTree(), summary, provenance(seed=seed, window_s=window_s))
+    return Result(
+        "waves", tables, xr.DataTree(), summary, provenance(seed=seed, window_s=window_s), inputs
+    )
 
 
 def turned_to_duodenum(table: pd.DataFrame, duodenum_deg: float) -> tuple[int, pd.DataFrame]:

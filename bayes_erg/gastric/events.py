@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 
 from bayes_erg.errors import InputError
-from bayes_erg.io.tables import Source, read_table, text_column
+from bayes_erg.io.tabular.table import Table
+from bayes_erg.io.tabular.tables import Source, read_table
+from bayes_erg.io.tabular.units import TO_MS
+from bayes_erg.waveforms import Array
 
 BASELINE = "baseline"
 INFUSION, RETCH = re.compile(r"infus|emetine"), re.compile(r"retch|emesis|vomit")
@@ -21,10 +24,12 @@ def read_periods(events: Source | None, seconds: float) -> pd.DataFrame:
     """
     if events is None:
         return pd.DataFrame({"period": [BASELINE], "start_s": 0.0, "end_s": seconds})
-    table = read_table(events, ["event", "time_s"], text=["event"])
-    rows = pd.DataFrame({"period": text_column(table, "event", required=True).str.casefold()})
-    rows["start_s"] = table.numbers("time_s")
-    rows["end_s"] = table.numbers("end_s") if "end_s" in table.cells else np.nan
+    table = read_table(events, ["event"])
+    rows = pd.DataFrame({"period": table.names("event").str.casefold()})
+    rows["start_s"] = _seconds(table, "time")
+    rows["end_s"] = (
+        _seconds(table, "end") if any(f"end_{u}" in table.cells for u in TO_MS) else np.nan
+    )
     outside = ~rows["start_s"].between(0, seconds) | (rows["end_s"] > seconds + 1)
     if outside.any():
         raise table.error(
@@ -51,3 +56,13 @@ def read_periods(events: Source | None, seconds: float) -> pd.DataFrame:
         periods = [*periods[:infusion], ("early", start, middle), ("late", middle, end)]
     kept = [period for period in periods if period[0] != "end"]
     return pd.DataFrame(kept, columns=["period", "start_s", "end_s"])
+
+
+def _seconds(table: Table, name: str) -> Array:
+    """A column such as `time_s` or `time_min`, in seconds."""
+    unit = next((unit for unit in TO_MS if f"{name}_{unit}" in table.cells), None)
+    if unit is None:
+        raise table.error(
+            f"there is no column '{name}_s', or another with a unit, as '{name}_min'."
+        )
+    return table.numbers(f"{name}_{unit}") * TO_MS[unit] / 1e3

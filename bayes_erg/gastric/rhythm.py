@@ -10,8 +10,8 @@ from bayes_erg.errors import InputError, check_choice
 from bayes_erg.gastric import chain
 from bayes_erg.gastric.chain import FEATURES, Species, Windows
 from bayes_erg.gastric.events import BASELINE, read_periods
-from bayes_erg.io.recordings import RecordingSource, read_recording
-from bayes_erg.io.tables import Source
+from bayes_erg.io.recordings.sources import RecordingSource, read_recording
+from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.parallel import seed_or_new
 from bayes_erg.results import Result, provenance, records
 from bayes_erg.signal.filters import Signals
@@ -48,6 +48,7 @@ def gastric_rhythm(
         common_average: Whether to subtract the mean of all signals from each.
         test: "calibrated" holds its error rate; "published" is the paper's.
     """
+    inputs = paths_in(recording, events)
     check_choice("test", test, ("calibrated", "published"))
     preset, seed = chain.species_named(species), seed_or_new(seed)
     recording = read_recording(recording, rate_hz, channels)
@@ -99,7 +100,7 @@ def gastric_rhythm(
         "warnings": [warning] * (test == "published"),
         "notes": list(signals.notes),
     }
-    return Result("rhythm", tables, xr.DataTree(), summary, provenance(seed=seed))
+    return Result("rhythm", tables, xr.DataTree(), summary, provenance(seed=seed), inputs)
 
 
 def find_rhythm(

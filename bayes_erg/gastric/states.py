@@ -17,8 +17,8 @@ from bayes_erg.gastric.events import read_periods
 from bayes_erg.gastric.rhythm import baseline_cpm, find_rhythm
 from bayes_erg.gastric.search import Choice
 from bayes_erg.gastric.validation import FEWEST_WINDOWS, Tested
-from bayes_erg.io.recordings import RecordingSource, read_recording
-from bayes_erg.io.tables import Source
+from bayes_erg.io.recordings.sources import RecordingSource, read_recording
+from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.parallel import Job, seed_or_new
 from bayes_erg.results import Result, load, provenance
 from bayes_erg.signal.filters import Signals
@@ -54,6 +54,7 @@ def classify_states(
         protocol: "nested" holds its error rate; "published" is the paper's.
         nulls: How many times to repeat the whole search with false labels.
     """
+    inputs = paths_in(recording, events)
     check_choice("protocol", protocol, NULLS)
     preset, seed = chain.species_named(species), seed_or_new(seed)
     rng, recording = np.random.default_rng(seed), read_recording(recording, rate_hz, channels)
@@ -70,7 +71,9 @@ def classify_states(
     summary |= dict.fromkeys(["state_detected", "accuracy", "chance_level", "p_value"])
     summary |= {"warnings": [], "notes": list(signals.notes)}
     if not summary["rhythm_found"]:
-        return Result("states", {"signals": tests}, xr.DataTree(), summary, provenance(seed=seed))
+        return Result(
+            "states", {"signals": tests}, xr.DataTree(), summary, provenance(seed=seed), inputs
+        )
 
     signals = signals.select(list(tests["signal"][tests["rhythm_found"]]))
     windows = chain.cut_windows(signals, preset, starts["start_s"].to_numpy())
@@ -126,7 +129,7 @@ def classify_states(
         "feature_sets": _feature_sets(choices[:10], signals),
         "nulls": pd.DataFrame({"balanced_accuracy": scores}),
     }
-    return Result("states", tables, xr.DataTree(), summary, provenance(seed=seed))
+    return Result("states", tables, xr.DataTree(), summary, provenance(seed=seed), inputs)
 
 
 def predict_states(

@@ -13,7 +13,7 @@ from bayes_erg.gastric.angles import Density, angles_of, density_table, fit_dens
 from bayes_erg.gastric.directions import GASTRIC_BAND_HZ
 from bayes_erg.gastric.features import BINS, FEATURES, transport_features
 from bayes_erg.gastric.regression import Scores, outlying_controls, regress
-from bayes_erg.io.tables import Source
+from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.models import offset, von_mises
 from bayes_erg.parallel import Job, seed_or_new
 from bayes_erg.results import Result, provenance, records
@@ -63,6 +63,7 @@ def fit_symptoms(
         method: "bayes", or "published" for the paper's dictionary, EM and clustering.
         clustering: For the published method: "dbscan" or "kmeans".
     """
+    inputs = paths_in(scores, directions, recordings, positions)
     check_choice("method", method, ("bayes", "published"))
     check_choice("clustering", clustering, ("dbscan", "kmeans"))
     if (directions is not None) + (recordings is not None) + bool(len(features)) != 1:
@@ -125,7 +126,9 @@ def fit_symptoms(
     if not len(features):
         summary["abnormal_fraction"] = _older_regression(data[kept])
     made = provenance(seed=seed, duodenum_deg=duodenum_deg, clustering=clustering)
-    return Result("symptoms", tables | fit.tables | {"subjects": data}, fit.draws, summary, made)
+    return Result(
+        "symptoms", tables | fit.tables | {"subjects": data}, fit.draws, summary, made, inputs
+    )
 
 
 def _features(

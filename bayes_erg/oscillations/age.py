@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayes_erg.errors import InputError
-from bayes_erg.io.cells import key_of
-from bayes_erg.io.sheets import Sheet
-from bayes_erg.io.tables import Source, read_table, text_column
+from bayes_erg.io.tabular.cells import key_of
+from bayes_erg.io.tabular.table import Table
+from bayes_erg.io.tabular.tables import Source, read_table, refuse_doubled_rows
 from bayes_erg.summaries import INTERVAL
 from bayes_erg.waveforms import Array
 
@@ -110,8 +110,9 @@ def compare_feature(first: ArrayLike, second: ArrayLike, *, seed: int | None = N
 def _read(
     data: Source, age: str, subject: str, features: Sequence[str]
 ) -> tuple[Array, Array, np.ndarray]:
-    table = read_table(data, [age, subject, *features], text=[subject])
-    subjects = text_column(table, subject, required=True)
+    table = read_table(data, [age, subject, *features])
+    refuse_doubled_rows(table)
+    subjects = table.names(subject)
     if subjects.nunique() < FEWEST_SUBJECTS or key_of(age) in map(key_of, features):
         raise table.error(
             f"this needs {FEWEST_SUBJECTS} subjects, and features other than the age."
@@ -119,8 +120,8 @@ def _read(
     return _matrix(table, features), _matrix(table, [age])[:, 0], subjects.to_numpy()
 
 
-def _matrix(table: Sheet, names: Sequence[str]) -> Array:
-    values = np.column_stack([table.numbers(key_of(name)) for name in names])
+def _matrix(table: Table, names: Sequence[str]) -> Array:
+    values = np.column_stack([table.numbers(name) for name in names])
     for row, column in np.argwhere(np.isnan(values))[:1]:
         raise table.error(
             f"{names[column]!r} is blank. Fill it in, or drop the row.", table.cells.index[row]

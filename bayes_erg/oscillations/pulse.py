@@ -9,7 +9,8 @@ import xarray as xr
 from scipy.signal import resample_poly
 
 from bayes_erg.errors import located
-from bayes_erg.io.recordings import RecordingSource, read_recording
+from bayes_erg.io.recordings.sources import RecordingSource, read_recording
+from bayes_erg.io.tabular.tables import paths_in
 from bayes_erg.oscillations.plane import TimeFrequency, checked
 from bayes_erg.oscillations.ridges import ridge
 from bayes_erg.oscillations.transforms import deshape, stft
@@ -39,6 +40,7 @@ def pulse_rates(
         recording: Anything that `read_recording` reads.
         column: The channel, if there are several.
     """
+    inputs = paths_in(recording)
     recording = read_recording(recording, rate_hz, None if column is None else [column])
     if len(recording.channels) > 1:
         raise recording.error(f"choose one of {', '.join(recording.channels[:20])} with --column.")
@@ -107,7 +109,12 @@ def pulse_rates(
     }
     tree = xr.DataTree.from_dict({"spectrograms": xr.Dataset(planes)})
     return Result(
-        "pulse", {"rates": rates}, tree, summary | {"notes": list(recording.notes)}, provenance()
+        "pulse",
+        {"rates": rates},
+        tree,
+        summary | {"notes": list(recording.notes)},
+        provenance(),
+        inputs,
     )
 
 

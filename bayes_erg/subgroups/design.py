@@ -1,5 +1,6 @@
 """From a table and formulas to the matrices of a mixture of experts."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +9,8 @@ from formulaic import ModelSpec, SimpleFormula
 from formulaic.errors import FormulaicError
 
 from bayes_erg.errors import InputError, check_choice, listing
-from bayes_erg.io.sheets import Sheet
-from bayes_erg.io.tables import Source, read_table, subject_column, text_column, typed_column
+from bayes_erg.io.tabular.table import Table
+from bayes_erg.io.tabular.tables import Source, read_table, refuse_doubled_rows
 from bayes_erg.models.experts.layout import VARIANCES
 from bayes_erg.models.experts.likelihood import Rows
 from bayes_erg.subgroups.formulas import columns_of, parse_model, parse_terms
@@ -79,11 +80,12 @@ def read_study(source: Source, model: Model) -> tuple[pd.DataFrame, Model, list[
     """The complete rows of the columns in use, the model with its defaults settled, and notes."""
     named = [name for name in (model.subject, model.label) if name]
     extra = [model.time] if model.time else []
-    table = read_table(source, [*model.columns, *named, *extra], text=named)
-    model = replace(model, subject=model.subject or subject_column(table))
+    table = read_table(source, [*model.columns, *named, *extra])
+    refuse_doubled_rows(table)
+    model = replace(model, subject=model.subject or table.subject_column)
     data = columns_in(table, model, [*model.columns, *extra])
     if model.label:
-        data["label"] = text_column(table, model.label)
+        data["label"] = table.levels(model.label)
     complete = data[[*model.columns, *extra]].notna().all(axis=1)
     if not complete.any():
         raise table.error(f"no row has a value for all of {listing(model.columns)}.")
@@ -93,17 +95,33 @@ def read_study(source: Source, model: Model) -> tuple[pd.DataFrame, Model, list[
     data = data[complete]
     if data["subject"].nunique() > MOST_SUBJECTS:
         raise table.error(f"the limit is {MOST_SUBJECTS:,} subjects. Fit a sample of them.")
-    return data, _settled(model, data), [] if complete.all() else notes
+    model = _settled(model, data)
+    _refuse_copied_visits(table, model, data)
+    return data, model, [] if complete.all() else notes
 
 
-def columns_in(table: Sheet, model: Model, names: list[str]) -> pd.DataFrame:
+def _refuse_copied_visits(table: Table, model: Model, data: pd.DataFrame) -> None:
+    """Where a subject otherwise has one row a visit, a row that is there twice is a copy."""
+    copied = table.cells.loc[data.index].duplicated()
+    if not (copied.any() and model.subject and model.time and model.family == "gaussian"):
+        return
+    if not data[~copied].duplicated(["subject", model.time]).any():
+        raise table.error("this row is a duplicate of an earlier one. Remove it.", copied.idxmax())
+
+
+def columns_in(table: Table, model: Model, names: list[str]) -> pd.DataFrame:
     """`subject` and the named columns, indexed by row number."""
     if clash := {"subject", "label"} & set(names):
         raise InputError(f"A formula cannot use a column named {listing(clash)}. Rename it.")
+    terms = " ".join(map(str, model.formulas.values()))
+    factors = re.findall(r"\bC\(\s*`?([^`,)]+)", terms)
     subject = table.cells.index.to_series().astype(str)
     if model.subject:
-        subject = text_column(table, model.subject, required=True)
-    return pd.DataFrame({"subject": subject} | {name: typed_column(table, name) for name in names})
+        subject = table.names(model.subject)
+    return pd.DataFrame(
+        {"subject": subject}
+        | {name: table.typed(name, is_factor=name in factors) for name in names}
+    )
 
 
 def varies_within(data: pd.DataFrame, name: str) -> bool:

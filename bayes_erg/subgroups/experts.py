@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from bayes_erg.errors import ConvergenceError, check_choice
-from bayes_erg.io.tables import Source
+from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.models.experts.em import expect
 from bayes_erg.models.experts.posterior import approximate_draws, plan_for, sample_posterior
 from bayes_erg.models.experts.scaling import Scaling, standardised
@@ -50,6 +50,7 @@ def fit_experts(
         starts: How many times to start EM.
         options: `by_class`, `random`, `gate`, `subject` and the other fields of `Model`.
     """
+    inputs = paths_in(data)
     check_choice("method", method, ("bayes", "em"))
     check_choice("criterion", criterion, ("bic", "loo") if method == "bayes" else ("bic",))
     counts = sorted({int(k) for k in np.ravel(classes)})
@@ -117,7 +118,7 @@ def fit_experts(
             tables["visit_tests"] = tests
     node = "posterior" if method == "bayes" else "approximation"
     tree = xr.DataTree.from_dict({node: estimates.draws_dataset(design, draws)})
-    return Result("experts", tables, tree, summary, provenance(seed=seed, starts=starts))
+    return Result("experts", tables, tree, summary, provenance(seed=seed, starts=starts), inputs)
 
 
 def _sample(

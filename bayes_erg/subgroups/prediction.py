@@ -8,7 +8,7 @@ from scipy.optimize.elementwise import find_root
 from scipy.special import expit, ndtr
 
 from bayes_erg.errors import InputError
-from bayes_erg.io.tables import Source, read_table
+from bayes_erg.io.tabular.tables import Source, read_table
 from bayes_erg.models.experts.em import expect
 from bayes_erg.models.experts.likelihood import Gaussian, Logistic
 from bayes_erg.results import Result
