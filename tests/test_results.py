@@ -1,4 +1,8 @@
 import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +11,16 @@ import pytest
 import xarray as xr
 from markupsafe import escape
 
-from bayes_erg import InputError, Result, headline, load, predict_visits, write_report
+from bayes_erg import (
+    InputError,
+    Result,
+    fit_experts,
+    headline,
+    load,
+    predict_visits,
+    simulate_perfusion,
+    write_report,
+)
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -94,3 +107,54 @@ def test_every_released_result_opens_whole_and_gives_a_report(folder, tmp_path):
         assert table.shape == pd.read_csv(folder / f"{name}.csv").shape
     assert bool(result.draws.children) == (folder / "draws.nc").exists()
     assert escape(headline(result)) in write_report(result, tmp_path).read_text()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: text[: text.rindex("\n", 0, -1) + 1],
+        lambda text: text[:-2],
+        lambda text: "".join(",".join(row.split(",")[::-1]) + "\n" for row in text.splitlines()),
+    ],
+)
+def test_a_table_cut_short_or_out_of_order_is_refused(small, tmp_path, damage):
+    small.save(tmp_path)
+    (tmp_path / "curves.csv").write_text(damage((tmp_path / "curves.csv").read_text()))
+    with pytest.raises(InputError, match=r"curves\.csv"):
+        load(tmp_path)
+
+
+def test_two_saves_into_one_folder_never_mix(tmp_path, monkeypatch):
+    rename = Path.rename
+    monkeypatch.setattr(Path, "rename", lambda *paths: (time.sleep(0.002), rename(*paths)))
+
+    def save(k):
+        tables = {f"t{n}": pd.DataFrame({"k": [k]}) for n in range(8)}
+        Result("planning", tables, xr.DataTree(), {"k": k}, {}).save(tmp_path / "out")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(save, range(4)))
+    saved = [load(folder) for folder in (tmp_path / "out", *tmp_path.glob("out/replaced-*"))]
+    assert sorted(result.summary["k"] for result in saved) == [0, 1, 2, 3]
+    assert all(t.k[0] == result.summary["k"] for result in saved for t in result.tables.values())
+
+
+def test_an_input_is_never_displaced(tmp_path):
+    simulate_perfusion(seed=1).to_csv(tmp_path / "data.csv", index=False)
+    result = fit_experts(tmp_path / "data.csv", "ktrans ~ visit", 1, method="em", progress=False)
+    with pytest.raises(InputError, match=r"data\.csv is an input"):
+        result.save(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
+
+
+def test_a_full_disk_gives_one_message(tmp_path):
+    code = (
+        "import bayes_erg, resource, sys; result = bayes_erg.load(sys.argv[1])\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))\n"
+        "try: result.save(sys.argv[2])\n"
+        "except bayes_erg.BayesErgError as error: sys.exit(str(error))"
+    )
+    command = [sys.executable, "-c", code, SAVED / "format-1/symptoms", tmp_path / "out"]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    (line,) = run.stderr.splitlines()
+    assert (run.returncode, "Nothing was saved" in line, list(tmp_path.iterdir())) == (1, True, [])

@@ -12,8 +12,9 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayes_erg.errors import check_choice
+from bayes_erg.io.saving import staged
 from bayes_erg.plots.style import to_svg
-from bayes_erg.results import Result, staged_result
+from bayes_erg.results import Result
 from bayes_erg.waveforms import describe
 
 type Figures = Mapping[str, Callable[[Result], Any]]
@@ -54,7 +55,7 @@ def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
         headline=content.headline(result),
         **(content.context(result) if hasattr(content, "context") else {}),
     )
-    with staged_result(Path(folder)) as stage:
+    with staged(Path(folder), result.inputs) as stage:
         result.write_files(stage)
         (stage / "report.html").write_text(html, encoding="utf-8")
         (stage / "figures").mkdir()
