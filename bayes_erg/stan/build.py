@@ -1,8 +1,10 @@
 """Compile each Stan program once, into a cache keyed by what it was built from."""
 
 import hashlib
+import os
 import re
 import sys
+import zlib
 from contextlib import nullcontext
 from importlib.resources import files
 from pathlib import Path
@@ -27,7 +29,7 @@ def executable(name: str, job: Job, code: str | None = None) -> Path:
     code = re.sub(r"#include (\S+)", lambda found: source(found[1]), code or source(f"{name}.stan"))
     toolchain = find_toolchain(job)
     target = cache_folder() / "programs" / f"{name}-{_digest(toolchain, code)}"
-    if target.exists():
+    if _is_whole(target):
         return target
     locks = cache_folder() / "locks"
     for folder in (locks, target.parent):
@@ -38,7 +40,7 @@ def executable(name: str, job: Job, code: str | None = None) -> Path:
         FileLock(f"{proven}.lock") if not proven.exists() else nullcontext(),
         FileLock(locks / target.name),
     ):
-        if target.exists():
+        if _is_whole(target):
             return target
         say(f"Compiling the Stan program {name!r}, once. This takes under a minute.")
         with TemporaryDirectory(dir=target.parent, ignore_cleanup_errors=True) as scratch:
@@ -51,9 +53,29 @@ def executable(name: str, job: Job, code: str | None = None) -> Path:
                     f"The CmdStan in {toolchain.cmdstan} could not compile {name!r}. Repair it, or "
                     f"remove it and a new one will be installed. It said:\n{output[-1500:]}"
                 )
-            program.with_suffix("").rename(target)
+            built = program.with_suffix("")
+            _checksum_file(target).write_text(_checksum(built))
+            built.replace(target)
         proven.touch()
     return target
+
+
+def _is_whole(program: Path) -> bool:
+    """Whether a program is as it was built. A full disk or a copied cache can damage one."""
+    try:
+        return _checksum_file(program).read_text() == _checksum(program) and os.access(
+            program, os.X_OK
+        )
+    except (OSError, ValueError):
+        return False
+
+
+def _checksum_file(program: Path) -> Path:
+    return cache_folder() / "locks" / f"{program.name}.crc"
+
+
+def _checksum(program: Path) -> str:
+    return str(zlib.crc32(program.read_bytes()))
 
 
 def _digest(toolchain: Toolchain, code: str = "") -> str:

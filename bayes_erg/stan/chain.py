@@ -6,6 +6,7 @@ stopped from another thread nor feed one bar for many fits. Its file formats are
 
 import json
 import re
+import signal
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +68,12 @@ def run_chain(
                     job.advance((int(found[1]) - done) * cost)
                     done = int(found[1])
             process.wait()
+        # Stan does not notice when a write fails, but a whole file ends with the time taken.
+        if process.returncode == -signal.SIGXFSZ or not (process.returncode or _is_whole(output)):
+            raise ToolchainError(
+                f"Stan could not write its draws in {folder.parent}. Free some space there, or "
+                "name another folder in TMPDIR."
+            )
         if process.returncode:
             raise ToolchainError(f"Stan stopped (status {process.returncode}):\n{''.join(console)}")
 
@@ -81,6 +88,12 @@ def run_chain(
             return values, State(position, start.step_size, start.inverse_metric)
         tuning = json.loads(output.with_name("draws_metric.json").read_text())
         return values, State(position, tuning["stepsize"], tuning["inv_metric"])
+
+
+def _is_whole(output: Path) -> bool:
+    with output.open("rb") as file:
+        file.seek(max(output.stat().st_size - 500, 0))
+        return b"(Total)" in file.read()
 
 
 def _arguments(start: Warmup | State, draws: int, folder: Path) -> list[str]:

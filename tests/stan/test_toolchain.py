@@ -58,3 +58,13 @@ def test_changed_code_is_compiled_again_and_a_failure_leaves_nothing(job):
     with pytest.raises(ToolchainError, match="could not compile"):
         build.executable("calibrated", job, "model { nonsense }")
     assert all(path.stat().st_size > 0 for path in folder.glob("calibrated-*"))
+
+
+def test_a_damaged_program_is_rebuilt(job, monkeypatch):
+    # A stand-in for the compiler, which takes half a minute.
+    write = "import sys, os; p = sys.argv[1][:-5]; open(p, 'w').write('whole'); os.chmod(p, 0o755)"
+    monkeypatch.setattr(build, "COMPILE", write)
+    program = build.executable("damaged", job, "model {}")
+    program.write_text("who")
+    assert build.executable("damaged", job, "model {}").read_text() == "whole"
+    program.unlink()
