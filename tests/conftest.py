@@ -8,6 +8,11 @@ from bayes_erg import Cohort
 from bayes_erg.parallel import Job
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+CASES = Path(__file__).with_name("cases")
+
+
+def bytes_below(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
 @pytest.fixture(scope="session")

@@ -54,7 +54,15 @@ def reteval(path, study, tested="2024-03-01 09:30:00", hz=2, background=848):
     path.write_bytes(grid_text(rows).encode("cp1252"))
 
 
-def espion(path, study):
+def espion(
+    path,
+    study,
+    tested="3/1/2024 9:30:00 AM",
+    born="11/23/2012",
+    separator="\t",
+    remark="",
+    encoding="cp1252",
+):
     """One subject's two eyes, in nV."""
     subject, samples = study.traces["subject"][0], len(study.time_ms[0])
     bounds = {
@@ -64,12 +72,12 @@ def espion(path, study):
         "Data": (20, 28, 3 + samples),
     }
     header = {
-        "Protocol": "Rabbit",
+        "Protocol": f"Rabbit {remark}",
         "Steps": 9,
         "Study": "X1",
         "Animal #": "stale",
-        "DOB": "11/23/2012",
-        "Date performed": "3/1/2024 9:30:00 AM",
+        "DOB": born,
+        "Date performed": tested,
     }
     tables = [
         (
@@ -86,7 +94,11 @@ def espion(path, study):
             ["Name", "S", "C", "Eye", "Name"],
             [[f"{subject} X1", 1, 1, "RE", "a"], [f"{subject} X1", 1, 2, "LE", "a"]],
         ),
-        ("Stimulus", ["Step", "Description", "cd.s/m²"], [[1, "LA 15.85 cd.s/m2 + OP", 15.85]]),
+        (
+            "Stimulus",
+            ["Step", "Description", "cd.s/m²"],
+            [[1, f"LA 15.85 cd.s/m2 + OP {remark}", 15.85]],
+        ),
         (
             "Data",
             ["Step", "Column", "Chan", "Result", "Column", "Trials"],
@@ -102,12 +114,48 @@ def espion(path, study):
     columns += [
         ["", f"Chan {k + 1}", "Result (nV)", *(1e3 * study.amplitude_uv[k]).round()] for k in (0, 1)
     ]
-    path.write_bytes(grid_text(in_rows(columns), "\t").encode("cp1252"))
+    path.write_bytes(grid_text(in_rows(columns), separator).encode(encoding))
 
 
 def hmserg(path, study):
     rows = zip(study.time_ms[0], study.amplitude_uv[0], strict=True)
     path.write_text("".join(f"{time:.1f},{value:9.3f}\n" for time, value in rows))
+
+
+def retimax(path, study):
+    rows = zip(study.time_ms[0], study.amplitude_uv[0], study.amplitude_uv[0], strict=True)
+    top = [["Exam start: 01/03/2024 09:30:00"], ["RIGHT - OD"], ["Time(ms)", "GAV(uV)", "AV1(uV)"]]
+    path.write_text(grid_text([*top, *rows], "\t").replace(".", ","))
+
+
+def roland(path, study):
+    rows = [
+        ["", "Name", "First Name", "Date of Birth", "Sex", "ID"],
+        ["Patient", "Example", "Made-up", "23-11-2012", "female", study.traces["subject"][0]],
+        ["", "Date", "Time"],
+        ["Examination", "01-03-2024", "09:30:00"],
+        ["", "Channel", "Sample Freq [Hz]", "Curve Length [s]"],
+        ["Derivation", "OD", 2000, 0.06],
+        ["Sum Curves, Col: Group, Row: Curve Point [V]"],
+        ["Point", "Sum"],
+        *enumerate((study.amplitude_uv[0] / 1e6).round(9), 1),
+    ]
+    path.write_bytes(grid_text(rows, ";").encode("latin-1"))
+
+
+def axon(path, study):
+    """Written by pyabf, which needs longer sweeps than these to make a file that it can read."""
+    from pyabf.abfWriter import writeABF1
+
+    writeABF1(np.tile(study.amplitude_uv[0], (1, 20)) / 1e3, str(path), 2000, units="mV")
+
+
+def clinic_rows(study):
+    traces = zip(study.traces.itertuples(), study.amplitude_uv, strict=True)
+    columns = [["", t.subject, "none", 9.5, "", t.eye, 40, "Signal (µV)", *y] for t, y in traces]
+    columns[1][0], columns[2][4] = "green: healthy", "red: excluded"
+    names = ["", "#", "Diagnosis", "Age", "", "Eye", "b-wave amplitude", "Time (ms)"]
+    return in_rows([[*names, *study.time_ms[0]], *columns])
 
 
 def long_rows(study):
@@ -154,4 +202,5 @@ LAYOUTS = {
     "labelled": labelled_wide_rows,
     "pairs": pair_rows,
     "rows": trace_rows,
+    "clinic": clinic_rows,
 }

@@ -39,7 +39,23 @@ def run(command, folder, *options):
 
 def test_from_exports_and_a_sheet_to_a_report(folder, tmp_path):
     out = tmp_path / "out"
-    assert run("compare", folder, "--baseline", "--eyes", "both", "--seed", 1, "--out", out) == 0
+    (tmp_path / "labels.csv").write_text("file,subject\n0.csv,<script>\n1.csv,'=1+1\n")
+    assert (
+        run(
+            "compare",
+            folder,
+            "--labels",
+            tmp_path / "labels.csv",
+            "--baseline",
+            "--eyes",
+            "both",
+            "--seed",
+            1,
+            "--out",
+            out,
+        )
+        == 0
+    )
     result, page = load(out), (out / "report.html").read_text()
     assert result.summary["groups"] == {"Control": 16, "Patient": 12}
     assert len(result.regions.query("start_ms < 95 < end_ms")) == 1

@@ -14,8 +14,8 @@ from bayes_erg import (
     read_waveforms,
     simulate_study,
 )
-from bayes_erg.io.espion import espion_tables
-from bayes_erg.io.sheets import read_sheets
+from bayes_erg.io.erg.espion_tables import espion_tables
+from bayes_erg.io.tabular.files import read_grids
 
 TIME_MS = np.arange(-20, 160, 0.5)
 
@@ -110,7 +110,7 @@ def test_group_differences_are_welchs_on_the_subjects_means():
 
 def test_the_retevals_own_cursors(shared):
     path = shared / "devices/reteval/export.csv"
-    cursors = read_sheets(path)[0].cells.set_index(1)[[3, 7, 11]].replace("", np.nan)
+    cursors = pd.DataFrame(read_grids(path)[0].cells).set_index(0)[[2, 6, 10]].replace("", np.nan)
     ours = measure(path).assign(a_wave_uv=lambda table: -table.a_wave_uv)
     names = {
         "AWaveAmplitude": "a_wave_uv",
@@ -137,7 +137,8 @@ def test_the_retevals_own_cursors(shared):
 
 def test_the_espions_own_cursors_where_the_waves_are_clear(shared):
     path = shared / "devices/espion/rabbit_DA.esp6"
-    markers = espion_tables(read_sheets(path)[0])["marker_table"].iloc[:, [6, 10, 11, 12]]
+    markers = pd.DataFrame(espion_tables(read_grids(path)[0])["marker"].records())[[6, 10, 11, 12]]
+    markers.columns = ["s", "name", "uv", "ms"]
     markers = markers[markers.s.isin(list("56789"))]
     ours = measure(read_waveforms(path)).query(
         "channel == 'ERG' and test == 'dark-adapted' and flash >= -1"

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from bayes_erg import InputError, read_waveforms
-from bayes_erg.io.labels import age_years
 from bayes_erg.waveforms import LABELS
 from tests import exports
 from tests.exports import LAYOUTS, grid_text, small_study
@@ -24,6 +24,8 @@ DEVICES = {
     "reteval": (exports.reteval, 4),
     "espion": (exports.espion, 2),
     "hmserg": (exports.hmserg, 1),
+    "retimax": (exports.retimax, 1),
+    "roland": (exports.roland, 1),
 }
 
 
@@ -51,18 +53,61 @@ def assert_holds(read, study, count=4):
 
 def export(device, path):
     study = small_study(step_ms=1 / 9 if device == "hmserg" else 0.5)
+    if device == "roland":
+        study = replace(study, time_ms=tuple(time_ms + 10 for time_ms in study.time_ms))
     DEVICES[device][0](path, study)
     return study
 
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_devices_are_told_by_their_content(tmp_path, device):
-    study = export(device, tmp_path / "007.txt")
-    read = read_waveforms(tmp_path / "007.txt")
+    (tmp_path / "007").mkdir()
+    study = export(device, tmp_path / "007/007.txt")
+    read = read_waveforms(tmp_path)
+    assert set(read.origins.file) == {"007/007.txt"}
     assert_holds(read, study, DEVICES[device][1])
-    if device != "hmserg":
+    if device in ("reteval", "espion"):
         assert set(read.traces.age_years) == {11.3}
         assert set(read.traces.test) == {"light-adapted"}
+
+
+def test_an_axon_file_from_its_own_library(tmp_path):
+    study = small_study()
+    exports.axon(tmp_path / "007.abf", study)
+    read = read_waveforms(tmp_path, flash_at_ms=10)
+    assert_contract(read)
+    assert read.time_ms[0][:120] == pytest.approx(study.time_ms[0])
+    assert read.amplitude_uv[0][:120] == pytest.approx(study.amplitude_uv[0], abs=0.05)
+    (tmp_path / "007.abf").write_bytes((tmp_path / "007.abf").read_bytes()[:3000])
+    with pytest.raises(InputError, match=r"007\.abf.*truncated"):
+        read_waveforms(tmp_path)
+
+
+def test_an_axon_pulse_is_the_flash_and_other_pulses_are_other_flashes(tmp_path, monkeypatch, rng):
+    """pyabf writes only one channel, so its reading of two is stood in for."""
+    time_ms = np.arange(3000.0)
+    pulses = [5.0 * ((time_ms >= 2000) & (time_ms < 2000 + width)) for width in (2, 2, 20)]
+    data = np.array([np.tile(np.sin(time_ms / 40), 3), np.concatenate(pulses)])
+    abf = SimpleNamespace(
+        data=data + rng.normal(0, 0.01, data.shape),
+        channelCount=2,
+        sweepCount=3,
+        dataRate=1000,
+        adcUnits=["mV", "V"],
+        abfVersion={"major": 1},
+    )
+    monkeypatch.setattr("pyabf.ABF", lambda _: abf)
+    (tmp_path / "007.abf").write_bytes(b"ABF2")
+    read = read_waveforms(tmp_path)
+    assert read.traces.test.tolist() == ["flash 1", "flash 1", "flash 2"]
+    assert read.time_ms[2][0] == -2000
+
+
+def test_a_retevals_long_flash_is_not_a_strong_brief_one(tmp_path):
+    study = small_study().select([0])
+    exports.reteval(tmp_path / "a.csv", replace(study, traces=study.traces.assign(flash=2.4)))
+    traces = read_waveforms(tmp_path).traces
+    assert (traces.test[0], "flash" in traces) == ("light-adapted long flash 251 cd/m²", False)
 
 
 @pytest.mark.parametrize("form", SAVED_AS)
@@ -101,7 +146,7 @@ def test_summaries_and_remarks_are_not_traces(tmp_path):
     rows = [[*header, "Mean (µV)", "Remark"], *([*row, np.mean(row[1:])] for row in body)]
     rows[5].append("blink")
     (tmp_path / "study.csv").write_text(grid_text([*rows, ["Total", 1, 2, 3, 4]]))
-    assert "'Mean' was left out" in read_waveforms(tmp_path / "study.csv").notes[0]
+    assert "column 6, 'Mean'" in read_waveforms(tmp_path / "study.csv").notes[0]
     assert_holds(read_waveforms(tmp_path / "study.csv"), study)
 
 
@@ -159,13 +204,14 @@ def test_tests_backgrounds_and_days_are_never_pooled(tmp_path):
             replace(study, amplitude_uv=(study.amplitude_uv[0] + k,)),
             **options,
         )
-    assert read_waveforms(tmp_path).traces[["test", "visit", "repeat"]].to_numpy().tolist() == [
-        ["light-adapted on 30 cd/m²", "1", "1"],
-        ["light-adapted on 30 cd/m²", "1", "2"],
-        ["light-adapted flicker 28.3 Hz", "1", "1"],
-        ["dark-adapted", "1", "1"],
-        ["light-adapted on 40 cd/m²", "1", "1"],
-        ["light-adapted on 30 cd/m²", "2", "1"],
+    traces = read_waveforms(tmp_path).traces
+    assert sorted(traces[["test", "visit", "repeat"]].to_numpy().tolist()) == [
+        ["dark-adapted", "day 0", "1"],
+        ["light-adapted flicker 28.3 Hz", "day 0", "1"],
+        ["light-adapted on 30 cd/m²", "day 0", "1"],
+        ["light-adapted on 30 cd/m²", "day 0", "2"],
+        ["light-adapted on 30 cd/m²", "day 92", "1"],
+        ["light-adapted on 40 cd/m²", "day 0", "1"],
     ]
 
 
@@ -174,19 +220,6 @@ def test_a_copied_file_is_refused(tmp_path):
         export("reteval", tmp_path / name)
     with pytest.raises(InputError, match=r"a\.csv.*duplicate.*a \(1\)\.csv"):
         read_waveforms(tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("born", "tested", "age"),
-    [
-        ("15/06/1990", "10/01/2020", 29.6),
-        ("03/04/1990", "05/11/2020", np.nan),
-        ("12/30/1899", "4/1/2024", np.nan),
-        ("", "", np.nan),
-    ],
-)
-def test_an_age_is_not_guessed(born, tested, age):
-    assert age_years(born, tested) == pytest.approx(age, nan_ok=True)
 
 
 @pytest.fixture(params=[*DEVICES, *LAYOUTS])
@@ -215,6 +248,7 @@ def test_text_among_the_numbers_is_named(sample):
         f"{float(value) * 1e3:.1f}",
         f"{round(float(value) / 1e6, 9)}",
         value,
+        f"{float(value)}".replace(".", ","),
     ]
     found = next(text for text in scaled if text.encode() in content)
     sample.write_bytes(content.replace(found.encode(), b"oops"))

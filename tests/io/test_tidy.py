@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from bayes_erg import InputError, read_waveforms, simulate_study
+from bayes_erg.erg.design import make_design
+from bayes_erg.erg.settings import Settings
 
 
 @pytest.fixture
@@ -105,6 +107,16 @@ def test_a_missing_sample_is_left_out_and_noted(table, tmp_path):
     assert "no amplitude" in waveforms.notes[0]
 
 
+def test_a_short_trace_and_one_with_a_gap_cost_only_themselves(table):
+    waveforms = read_waveforms(table[4:])
+    assert len(waveforms) == 5
+    assert "8 samples, and needs 10: subject 007, Contrôle, right eye" in waveforms.notes[0]
+    table.loc[11, "time_ms"] = 90
+    kept = make_design(read_waveforms(table), Settings()).waveforms
+    assert len(kept) == 5
+    assert "missing: subject 007, Contrôle, right eye" in kept.notes[0]
+
+
 def changed(table, column, value):
     return csv(
         table.astype(object).assign(
@@ -127,8 +139,6 @@ def changed(table, column, value):
         (lambda t: csv(t.rename(columns={"age": "Sex"})), "two columns are named 'sex'"),
         (lambda t: csv(t).replace("0.5,", "0,5,"), "row 3: there are more values"),
         (lambda t: csv(t[:0]), "no rows"),
-        (lambda t: csv(t[4:]), "007, Contrôle, right eye.*8 samples"),
-        (lambda t: csv(t.replace({"time_ms": {5.5: 90}})), "no samples for 85 ms"),
         (lambda t: "", "empty"),
     ],
 )
