@@ -149,7 +149,6 @@ def _read_table(path: Path, dtypes: dict[str, str], rows: int | None) -> pd.Data
         dtype=dtypes,
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     if rows not in (None, len(table)):
         raise ValueError(f"{path.name} has {len(table)} rows, and was saved with {rows}")
