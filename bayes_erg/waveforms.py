@@ -18,7 +18,7 @@ from bayes_erg.errors import InputError, listing
 type Array = NDArray[np.floating[Any]]
 type Labels = dict[str, Any]
 
-BATCH_SAMPLES = 100_000
+BATCH_SAMPLES = 200_000
 
 LABELS = ("subject", "group", "test", "channel", "visit", "eye", "flash", "repeat")
 """The columns that identify a trace. Any other column is a covariate."""
@@ -27,6 +27,20 @@ PANEL = ("test", "channel", "visit", "eye", "flash")
 """The labels that tell one panel of a result from another."""
 
 REFERENCE = re.compile(r"control|ctrl|normal|healthy|wt|wild|placebo|vehicle|before|pre|base", re.I)
+WAVES = {
+    "a_wave": "a-wave",
+    "b_wave": "b-wave",
+    "c_wave": "c-wave",
+    "phnr": "PhNR",
+    "n35": "N35",
+    "p50": "P50",
+    "n95": "N95",
+    "n1": "N1",
+    "p1": "P1",
+}
+"""The waves that can have a cursor, and what they are called."""
+
+CLEARED = -np.inf  # the time of a cursor that the user has cleared
 UNALIGNED, POOLED = "unaligned", "pooled"
 FLASH_TOLERANCE = 0.0051  # devices' flashes are rounded to two decimals
 
@@ -49,6 +63,13 @@ class Waveforms:
         For traces that were read: the `file` and its `part`; `flash_known`, whether time 0 is the
         stimulus; and `doubt`, which is `unaligned` if the visit may not be the same as other
         subjects', or `pooled` if what count as its repeats may be other visits.
+    stored : DataFrame
+        The cursors that each trace's device stored, in columns such as `a_wave_ms`.
+    placed : DataFrame
+        For each wave, the time of a cursor that overrules ours, or `CLEARED`. A cleared `response`
+        says that there is none.
+    corrections : DataFrame
+        The rows of the sheet of corrections that was read, if any.
     inputs : tuple of Path
         The files that were read, which a result will never displace.
     """
@@ -59,6 +80,9 @@ class Waveforms:
     notes: tuple[str, ...] = ()
     withheld: pd.DataFrame = field(default_factory=pd.DataFrame)
     origins: pd.DataFrame = field(default_factory=pd.DataFrame)
+    stored: pd.DataFrame = field(default_factory=pd.DataFrame)
+    placed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    corrections: pd.DataFrame = field(default_factory=pd.DataFrame)
     inputs: tuple[Path, ...] = ()
 
     def __len__(self) -> int:
@@ -75,17 +99,16 @@ class Waveforms:
     def select(self, keep: ArrayLike) -> "Waveforms":
         """The traces that a boolean mask or a list of positions picks."""
         positions = np.arange(len(self))[np.asarray(keep)]
-        traces, withheld, origins = (
-            table.iloc[positions].reset_index(drop=True) if table.shape[1] else table
-            for table in (self.traces, self.withheld, self.origins)
-        )
+        tables: dict[str, Any] = {
+            name: table.iloc[positions].reset_index(drop=True)
+            for name in ("traces", "withheld", "origins", "stored", "placed")
+            if (table := getattr(self, name)).shape[1]
+        }
         return replace(
             self,
-            traces=traces,
             time_ms=tuple(self.time_ms[i] for i in positions),
             amplitude_uv=tuple(self.amplitude_uv[i] for i in positions),
-            withheld=withheld,
-            origins=origins,
+            **tables,
         )
 
     def where(self, only: Mapping[str, Any]) -> "Waveforms":
@@ -147,7 +170,7 @@ class Waveforms:
         return rows[[*labels, "time_ms", "amplitude_uv", *self.covariates]]
 
 
-def describe(labels: Mapping[Any, Any] | pd.Series) -> str:
+def in_words(labels: Mapping[Any, Any] | pd.Series) -> str:
     """Name a trace or a set of traces, as in "subject S01, right eye, flash 1.2"."""
     eyes = {"both": "both eyes", "right": "right eye", "left": "left eye"}
     return ", ".join(

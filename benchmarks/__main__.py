@@ -5,7 +5,7 @@ import sys
 
 RUNS = """
 commands; functions; compiling; reading; resampling; published_speed; experts_speed; oscillations;
-waves; gastric; cursors; flash_series; experts_calibration; sbc; published_checks seeds;
+waves; gastric; measures; flash_series; experts_calibration; sbc; published_checks seeds;
 published_checks null; covariance; calibration flash; calibration perg
 """
 

@@ -38,7 +38,7 @@ def covered(name, rng, job):
     shift = rng.normal(0, 0.1, (len(group), 1))
     expected = gain[:, None] * curve(flash - shift, *truth.values())
     noise = np.hypot(0.03 * expected.mean(), 0.06 * expected)
-    draws, _ = fit_series(name, flash, rng.normal(expected, noise), group, rng, job)
+    draws, *_ = fit_series(name, flash, rng.normal(expected, noise), group, rng, job)
     hits = []
     for parameter, value in truth.items():
         lower, upper = np.quantile(draws[parameter], (0.025, 0.975), axis=(0, 1))

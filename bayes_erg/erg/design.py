@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from bayes_erg.erg.measures.shapes import gaps_in
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError, listing
 from bayes_erg.io.tabular.cells import parse_numbers
-from bayes_erg.signal.waves import gaps_in
 from bayes_erg.waveforms import (
     LABELS,
     POOLED,
     UNALIGNED,
     Array,
     Waveforms,
-    describe,
+    in_words,
     natural_order,
     spelt,
 )
@@ -40,9 +40,18 @@ class Design:
     covariates: Array
 
 
-def make_design(waveforms: Waveforms, settings: Settings) -> Design:
-    """Select and check the traces that the settings ask for."""
-    waveforms = _without_gaps(waveforms.where(settings.only), settings.window_ms)
+@dataclass(frozen=True)
+class Selection:
+    """The traces that the settings ask for, in a fixed order, with their groups and visits."""
+
+    waveforms: Waveforms
+    groups: tuple[str, ...]
+    visits: tuple[str, ...]
+
+
+def select(waveforms: Waveforms, settings: Settings) -> Selection:
+    """Keep the chosen groups and visits, and check their labels."""
+    waveforms = waveforms.where(settings.only)
     if "group" not in waveforms.traces and not settings.groups:
         waveforms = replace(waveforms, traces=waveforms.traces.assign(group="all"))
     waveforms, groups = _keep(waveforms, "group", settings.groups)
@@ -50,12 +59,18 @@ def make_design(waveforms: Waveforms, settings: Settings) -> Design:
     if "visit" in waveforms.traces or settings.visits:
         waveforms, visits = _keep(waveforms, "visit", settings.visits)
     _check_visits(waveforms, visits, chosen=bool(settings.visits) or "visit" in settings.only)
-    _check_size(waveforms.traces, groups, visits)
     _check_labels(waveforms.traces)
-
     # A fixed order makes results independent of the order of the rows.
     labels = [name for name in LABELS if name in waveforms.traces]
-    waveforms = waveforms.select(waveforms.traces.sort_values(labels).index)
+    return Selection(waveforms.select(waveforms.traces.sort_values(labels).index), groups, visits)
+
+
+def make_design(waveforms: Waveforms, settings: Settings) -> Design:
+    """Select and check the traces that the settings ask for."""
+    selection = select(waveforms, settings)
+    groups, visits = selection.groups, selection.visits
+    waveforms = _without_gaps(selection.waveforms, settings.window_ms)
+    _check_size(waveforms.traces, groups, visits)
     paired = _is_paired(waveforms.traces, groups, settings.paired)
     if settings.paired is False:
         traces = waveforms.traces
@@ -119,7 +134,7 @@ def _without_gaps(waveforms: Waveforms, window_ms: Sequence[float] | None) -> Wa
         gapped[batch] = (gaps_in(time_ms) & inside).any(axis=1)
     if not gapped.any():
         return waveforms
-    names = "; ".join(describe(row) for _, row in waveforms.traces[gapped].iterrows())
+    names = "; ".join(in_words(row) for _, row in waveforms.traces[gapped].iterrows())
     if gapped.all():
         raise InputError("Every trace has a gap in its samples. Choose a --window that has none.")
     note = f"Left out, because too many samples in a row are missing: {names}."
@@ -146,7 +161,7 @@ def _check_labels(traces: pd.DataFrame) -> None:
             stray = blank if name == "test" else blank & ~blank.groupby(test).transform("all")
             if stray.any():
                 raise InputError(
-                    f"The trace of {describe(traces[stray].iloc[0])} has no {name}. Fill it in."
+                    f"The trace of {in_words(traces[stray].iloc[0])} has no {name}. Fill it in."
                 )
 
 

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from bayes_erg.erg.design import Design
-from bayes_erg.erg.measures import comparable_measures
+from bayes_erg.erg.measures.comparable import comparable_measures
+from bayes_erg.erg.measures.origins import from_origin
+from bayes_erg.erg.measures.traces import measure_traces
 from bayes_erg.erg.screen import find_artefacts, unsteadiness
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError
 from bayes_erg.signal.gam import TOLERANCE_MS, resample
-from bayes_erg.waveforms import Array, Waveforms, describe, split_by
+from bayes_erg.waveforms import Array, Waveforms, in_words, split_by
 
 PUBLISHED_POINTS = 100
 MOST_POINTS = 2000
@@ -34,20 +36,23 @@ class Block:
 
 def make_blocks(design: Design, settings: Settings) -> list[Block]:
     """Resample the design's traces; stimuli that were recorded alike share a grid."""
-    blocks = []
+    blocks, measures_of = (
+        [],
+        comparable_measures(design.waveforms, measure_traces(design.waveforms, settings.measuring)),
+    )
     for rows in _sharing_a_grid(design.waveforms):
-        waveforms = design.waveforms.select(rows)
+        waveforms = from_origin(design.waveforms.select(rows), settings.measuring.origin)
         grid_ms = _grid(waveforms, settings)
         constant = _constant(waveforms, grid_ms)
         if (~constant).sum() < FEWEST_POINTS:
-            stimulus = describe(waveforms.traces.iloc[0].filter(STIMULUS)) or "these data"
+            stimulus = in_words(waveforms.traces.iloc[0].filter(STIMULUS)) or "these data"
             raise InputError(
                 f"A group's traces of {stimulus} are all the same, so their variation cannot be "
                 "estimated. Check for copies."
             )
         rank = _rank(waveforms, grid_ms, settings)
         curves = resample(waveforms.time_ms, waveforms.amplitude_uv, grid_ms[~constant], rank=rank)
-        measures = comparable_measures(waveforms, settings.protocol, settings.search_ms)
+        measures = measures_of.iloc[rows].dropna(axis=1, how="all").reset_index(drop=True)
         traces = _marked(waveforms, curves, settings)
         blocks.append(
             Block(
@@ -96,7 +101,7 @@ def _grid(waveforms: Waveforms, settings: Settings) -> Array:
     if short.max() > TOLERANCE_MS:
         worst = int(short.argmax())
         raise InputError(
-            f"The trace of {describe(waveforms.traces.iloc[worst])} covers {start[worst]:g} to "
+            f"The trace of {in_words(waveforms.traces.iloc[worst])} covers {start[worst]:g} to "
             f"{end[worst]:g} ms, but {remedy}."
         )
     native = min(round((last - first) / np.median(step)) + 1, MOST_POINTS)

@@ -9,11 +9,11 @@ import pandas as pd
 
 from bayes_erg.erg.design import Design
 from bayes_erg.erg.grids import STIMULUS, Block
-from bayes_erg.erg.measures import protocol_for
+from bayes_erg.erg.measures.protocols import protocol_for
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError, listing, located
 from bayes_erg.models.robust import Regression, is_estimable
-from bayes_erg.waveforms import Array, Labels, describe, split_by
+from bayes_erg.waveforms import Array, Labels, in_words, split_by
 
 FEWEST_SUBJECTS = 4
 FEWEST_PAIRS = 6
@@ -70,7 +70,7 @@ def make_panels(
                     if not groups:
                         continue
                     rows = values.loc[list(groups)]
-                    with located(describe(labels)):
+                    with located(in_words(labels)):
                         problem = _regression(rows, groups, design)
                     panel = Panel(
                         labels=labels,
@@ -170,7 +170,7 @@ def _large_enough(
     expected = list(counts.index) if is_change and design.paired else design.groups
     size = {group: counts.get(group, 0) for group in expected}
     fewest = FEWEST_PAIRS if is_change else FEWEST_SUBJECTS
-    place = f" ({describe(labels)})" if labels else ""
+    place = f" ({in_words(labels)})" if labels else ""
     notes = [
         f"{group}{place} was left out: it has {n} subject{'s' * int(n != 1)} and needs {fewest}."
         for group, n in size.items()

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bayes_erg.erg.measures.traces import Measuring
 from bayes_erg.errors import InputError, check_choice
 from bayes_erg.models.priors import Priors
-from bayes_erg.signal.waves import PROTOCOLS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,9 @@ class Settings:
         rows_ms: Times whose correlation rows are reported. By default, the protocol's.
         protocol: Which waves to measure. By default as each trace's `test` suggests.
         search_ms: Windows in place of the protocol's, such as {"b_wave": (20, 60)}.
+        origin: "baseline" subtracts each trace's own, and is the default unless published; or
+            "zero".
+        flicker_hz: The rate of flicker tests whose names do not give it.
         sensitivity: Whether to refit with other priors and with the dropped traces.
     """
 
@@ -49,6 +52,8 @@ class Settings:
     rows_ms: Sequence[float] | None = None
     protocol: str | None = None
     search_ms: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    origin: str | None = None
+    flicker_hz: float | None = None
     sensitivity: bool = True
 
     def __post_init__(self) -> None:
@@ -63,8 +68,10 @@ class Settings:
         check_choice("repeats", self.repeats, ("average", "cleanest"))
         for eye in self.eyes or ():
             check_choice("eyes", eye, ("both", "right", "left"))
-        if self.protocol is not None:
-            check_choice("protocol", self.protocol, PROTOCOLS)
+        object.__setattr__(
+            self, "origin", self.origin or ("zero" if self.published else "baseline")
+        )
+        _ = self.measuring
         if self.published and self.covariates:
             raise InputError("The published model takes no covariates. Use the calibrated model.")
         if self.threshold_uv is not None and not self.threshold_uv >= 0:
@@ -76,6 +83,15 @@ class Settings:
     @property
     def published(self) -> bool:
         return self.model == "published"
+
+    @property
+    def measuring(self) -> Measuring:
+        return Measuring(
+            protocol=self.protocol,
+            search_ms=self.search_ms,
+            origin=str(self.origin),
+            flicker_hz=self.flicker_hz,
+        )
 
     @property
     def screens(self) -> bool:

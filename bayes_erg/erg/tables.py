@@ -8,12 +8,13 @@ import pandas as pd
 
 from bayes_erg.convergence import convergence
 from bayes_erg.erg.estimates import ContrastEstimate, Estimates, GroupEstimate
-from bayes_erg.erg.measures import protocol_for
+from bayes_erg.erg.measures.protocols import Protocol, protocol_for
+from bayes_erg.erg.measures.shapes import Shapes
+from bayes_erg.erg.measures.waves import find_waves
 from bayes_erg.erg.settings import Settings
 from bayes_erg.models.matrices import ranked_eigenvalues
-from bayes_erg.signal.waves import Protocol, find_waves
 from bayes_erg.summaries import INTERVAL, stacked
-from bayes_erg.waveforms import Array
+from bayes_erg.waveforms import WAVES, Array
 
 MEASURABLE = 0.9  # a wave is reported if this share of the draws has it
 
@@ -81,7 +82,13 @@ def _regions(contrast: ContrastEstimate, settings: Settings) -> dict[str, Array]
 def _waves(group: GroupEstimate, settings: Settings) -> pd.DataFrame:
     mu = group.draws["mu"]
     curves = mu.reshape(-1, mu.shape[2]).astype(float)
-    found = find_waves(group.panel.time_ms, curves, _protocol(group, settings))
+    protocol, measures = _protocol(group, settings), {}
+    if protocol.pair:
+        times = np.broadcast_to(group.panel.time_ms, curves.shape)
+        measures = find_waves(
+            Shapes(times, curves, protocol.windows_ms[protocol.pair[1]]), protocol
+        ).measures
+    found = {w: (measures[f"{w}_uv"], measures[f"{w}_ms"]) for w in WAVES if f"{w}_ms" in measures}
     rows = []
     for amplitude, time_ms in found.values():
         values: list[Any] = [np.nan] * 6

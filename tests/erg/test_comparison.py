@@ -194,7 +194,7 @@ def test_a_time_with_no_variance_is_left_out_and_reported(model):
         time_ms=(data.time_ms[0],) * 16,
         amplitude_uv=tuple(y - y[0] for y in data.amplitude_uv),
     )
-    result = compare(data, model=model, **QUICK)
+    result = compare(data, model=model, origin="zero", **QUICK)
     assert result.curves.time_ms.nunique() == 59
     assert any("traces are equal" in note for note in result.summary["notes"])
 

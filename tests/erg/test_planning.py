@@ -17,7 +17,7 @@ def pilot():
 
 def test_power_is_that_of_a_t_test(pilot, tmp_path):
     options = {"sizes": (12, 40), "simulations": 400, "seed": 1, "progress": False}
-    result = plan_study(pilot, effect=lambda time_ms: 0.8, **options)
+    result = plan_study(pilot, effect=lambda time_ms: 0.8, origin="zero", **options)
     size = result.power.subjects_per_group.to_numpy()
     exact = stats.nct.sf(stats.t.isf(0.02, 2 * size - 2), 2 * size - 2, 0.8 * np.sqrt(size / 2))
     assert (np.abs(result.power.power - exact) < 3 * result.power.power_se).all()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayes_erg import InputError, compare, correct, inspect, load, measure, read_waveforms
+from bayes_erg import InputError, compare, inspect, load, measure, read_waveforms
 from bayes_erg.cli import main
 from tests.conftest import CASES, bytes_below
 
@@ -158,7 +158,7 @@ def test_axon_needs_the_flashs_time():
     with pytest.raises(InputError, match="--flash-at"):
         measured("axon.abf")
     waveforms = read_waveforms(INPUT / "axon.abf", flash_at_ms=200)
-    table = measure(correct(waveforms, baseline=True))
+    table = measure(waveforms)
     waves = table[["a_wave_uv", "a_wave_ms", "b_wave_uv", "b_wave_ms"]].to_numpy()
     assert waves == pytest.approx(np.tile([100, 20, 300, 80], (2, 1)), abs=1)
 

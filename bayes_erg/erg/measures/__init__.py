@@ -1,0 +1,1 @@
+"""The waves of single traces: whether there are any, where they are, and how large."""
