@@ -23,6 +23,7 @@ NO_ADAPTATION = (
     "Some Espion steps do not state their adaptation, and have the test `flash`. A labels sheet "
     "can name it."
 )
+MARKERS = {**{w: f"{w}_wave" for w in "abc"}, **{w: w for w in ("phnr", "n35", "p50", "n95")}}
 ONLY_IN_VEPS = {"n2", "p2", "n3", "p3", "n70", "n75", "p100", "n135", "n145"}
 
 
@@ -34,6 +35,7 @@ class Marked:
     markers: set[str] = field(default_factory=set)
     averages: set[float] = field(default_factory=set)
     subjects: dict[float, str] = field(default_factory=dict)
+    cursors: dict[float, dict[str, float]] = field(default_factory=lambda: defaultdict(dict))
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ def read_espion(grid: Grid, units: Units) -> list[Trace]:
             background=about.background,
             left_out=AVERAGE if result in known.averages else "" if values.any() else EMPTY,
             note=about.note,
+            cursors=dict(known.cursors[result]),
         )
         traces.append(trace)
     _tell_apart(traces, [(step, channel) for step, _, channel, *_ in index])
@@ -179,6 +182,8 @@ def _marked(
         result = number_in(row.get("r", "1").rstrip("Aa"))
         known.eye = known.eye or EYES.get(key_of(row.get("eye", "")), "")
         known.markers.add(key_of(row.get("name", "")))
+        if wave := MARKERS.get(key_of(row.get("name", ""))):
+            known.cursors[result] |= {f"{wave}_{u}": number_in(row.get(u)) for u in ("uv", "ms")}
         if row.get("r", "").upper().endswith("A"):
             known.averages.add(result)
         if name := name.removesuffix(f" {study}"):

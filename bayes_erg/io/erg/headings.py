@@ -19,6 +19,11 @@ from bayes_erg.waveforms import LABELS
 UNIT_SUFFIX = re.compile(r"\s*[(\[\uff08][µμunm]?V[)\]\uff09]$|(^|[\s_,]+)[µμunm]V$|(^|_)V$", re.I)
 SAYS_NOTHING = {"", "amplitude", "voltage", "value", "signal", "response", "result", "erg"}
 NUMBERED = ("#", "№", "no", "no.", "nr", "nr.", "number")
+STORED = {
+    f"{wave}_{quantity}_{unit}": f"{wave}_{unit}"
+    for wave in ("a_wave", "b_wave")
+    for quantity, unit in (("amplitude", "uv"), ("latency", "ms"))
+}
 SUMMARY = "it is a summary of other columns"
 
 type Rows = dict[str, list[str]]
@@ -53,6 +58,9 @@ def label_columns(
             trace.left_out = "it has no subject"
         else:
             trace.labels = {name: row[k] for name, row in found.items()} | {"subject": subjects[k]}
+            trace.cursors = {
+                STORED[n]: number_in(trace.labels.pop(n)) for n in found if n in STORED
+            }
             trace.named_by = "field" if "subject" in found else "file"
             trace.tested = next((trace.labels.pop(name) for name in DATES if name in found), "")
 

@@ -7,7 +7,7 @@ from math import prod
 from bayes_erg.io.erg.privacy import shown
 from bayes_erg.io.erg.study import Study
 from bayes_erg.io.erg.trace import File, Trace
-from bayes_erg.waveforms import describe
+from bayes_erg.waveforms import in_words
 
 SESSION = ("subject", "group", "visit", "test")
 WITHIN = ("channel", "eye", "flash", "repeat")
@@ -58,6 +58,6 @@ def _parts(traces: Sequence[Trace]) -> str:
 
 
 def _described(trace: Trace, names: Sequence[str]) -> str:
-    return describe(
+    return in_words(
         {name: trace.labels[name] for name in names if trace.labels.get(name, "") != ""}
     )

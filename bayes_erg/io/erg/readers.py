@@ -39,7 +39,8 @@ def _may_be_wide(grid: Grid) -> bool:
         return True
     listed = {"file", *SUBJECT_KEYS}
     return not any(
-        listed.intersection(row) and {"group", "eye", "sex", "response", "visit"}.intersection(row)
+        listed.intersection(row)
+        and {"group", "eye", "sex", "response", "visit", "action"}.intersection(row)
         for row in grid.top
     )
 

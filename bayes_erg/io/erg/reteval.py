@@ -12,6 +12,14 @@ from bayes_erg.waveforms import Array
 PUPIL_MM2 = np.pi * 3**2
 IN_TROLANDS = "RETeval flashes given in Td·s were converted to log cd·s/m² for a 6 mm pupil."
 CURSORS_MS = ("bwavetime", "phnratmintime", "waveformimplicittime")
+STORED = {
+    "awaveamplitude": ("a_wave_uv", -1),
+    "awavetime": ("a_wave_ms", 1),
+    "bwaveamplitude": ("b_wave_uv", 1),
+    "bwavetime": ("b_wave_ms", 1),
+    "phnratminvolts": ("phnr_uv", 1),
+    "phnratmintime": ("phnr_ms", 1),
+}
 COLOURS = ("red", "green", "blue", "amber", "yellow", "cyan", "magenta")
 FASTEST_FLASHES_HZ = 8
 # One row holds a brief flash's strength or a lasting stimulus's luminance, and no row says which.
@@ -123,5 +131,6 @@ def _trace(time_ms: Array, values: Array, result: dict[str, str], part: str) -> 
         tested=result.get("testingdate", ""),
         born=result.get("patientbirthdate", ""),
         background=f"on {background:.0f} cd/m² {back_colour}".strip() if background > 0 else "",
+        cursors={name: sign * number_in(result.get(key)) for key, (name, sign) in STORED.items()},
         note=IN_TROLANDS * in_trolands,
     )

@@ -9,6 +9,14 @@ from bayes_erg.io.tabular.units import Units
 
 BLOCKS = ("patient", "examination", "derivation")
 GROUP = re.compile(r"(sum|ring|quadrant|quad|q)_?(\d*)")
+STORED = {
+    f"{quantity}_{wave}_{unit}": (f"{wave}_{ours}", scale)
+    for wave in ("n1", "p1")
+    for quantity, unit, ours, scale in (
+        ("amplitude", "v", "uv", 1e6),
+        ("peak_time", "s", "ms", 1e3),
+    )
+}
 SEGMENTS = "Multifocal exports give their sum, rings and quadrants; single segments are not read."
 
 
@@ -22,13 +30,18 @@ def read_roland(grid: Grid, units: Units) -> list[Trace]:
     left = next(row.index("derivation") for row in grid.top if "derivation" in row[:2])
     words = [at for at, cell in enumerate(grid.cells[:, left]) if not cell[:1].isdigit()]
     settings: dict[str, dict[str, str]] = {}
+    headings: list[str] = []
     traces = []
     for k, at in enumerate(words):
         row = grid.cells[at, left:]
         if key_of(row[0]) in BLOCKS and at:
             names = ["block", *map(key_of, grid.cells[at - 1, left + 1 :])]
             settings[key_of(row[0])] = dict(zip(names, row, strict=True))
-        elif key_of(row[0]).startswith("sum_curves") and len(settings) == len(BLOCKS):
+        elif "peak_time_n1_s" in map(key_of, row):
+            headings = list(map(key_of, row))
+        elif headings and GROUP.fullmatch(key_of(row[0])):
+            settings[key_of(row[0])] = dict(zip(headings, row, strict=True))
+        elif key_of(row[0]).startswith("sum_curves") and settings.keys() >= set(BLOCKS):
             end = words[k + 2] if k + 2 < len(words) else len(grid)
             traces += _curves(grid[at:end], left, settings, units)
     if not traces:
@@ -54,6 +67,7 @@ def _curves(
     for number, (column, values) in enumerate(zip(columns, curves, strict=True), 1):
         group = GROUP.fullmatch(key_of(grid.cells[1, column]))
         channel = f"{group[1].title()} {group[2]}".strip() if group else f"Group {number}"
+        stored = settings.get(key_of(grid.cells[1, column]), {})
         labels = {
             "subject": subject or grid.path.stem,
             "test": "multifocal",
@@ -69,6 +83,9 @@ def _curves(
             tested=f"{examination.get('date', '')} {examination.get('time', '')}".strip(),
             born=patient.get("date_of_birth", ""),
             note=SEGMENTS,
+            cursors={
+                name: number_in(stored.get(key)) * scale for key, (name, scale) in STORED.items()
+            },
         )
         traces.append(trace)
     return traces

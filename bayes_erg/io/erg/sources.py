@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from bayes_erg.errors import InputError
+from bayes_erg.io.erg.corrections import with_corrections, with_device_cursors
 from bayes_erg.io.erg.labels import column_of
 from bayes_erg.io.erg.omissions import omissions
 from bayes_erg.io.erg.privacy import is_public
@@ -21,6 +22,8 @@ def read_waveforms(
     labels: Source | None = None,
     dates: str | None = None,
     flash_at_ms: float | None = None,
+    corrections: Source | None = None,
+    use_device_cursors: bool = False,
     covariates: Sequence[str] = (),
     only: Mapping[str, Sequence[object]] | None = None,
     time_unit: str | None = None,
@@ -41,6 +44,10 @@ def read_waveforms(
         The order of dates such as 03/04/2024, if the study's other dates do not show it.
     flash_at_ms : float, optional
         When the flash came, on the files' own time axis. It becomes time 0.
+    corrections : path or DataFrame, optional
+        Cursors to move or clear and traces to reject, as the page from `write_review` saves them.
+    use_device_cursors : bool
+        Whether to measure where the device put its cursors, in the traces that have them.
     covariates : list of str
         Columns to show in outputs, besides labels, age and sex. Others are withheld until an
         analysis names them, since they could hold names or birth dates.
@@ -87,8 +94,13 @@ def read_waveforms(
             [(file.relative, t.part, t.flash_known, t.doubt) for file, t in used],
             columns=["file", "part", "flash_known", "doubt"],
         ),
-        inputs=paths_in(subjects, labels, *(file.path for file in study.files if file.traces)),
+        stored=pd.DataFrame([trace.cursors for trace in traces]).dropna(axis=1, how="all"),
+        inputs=paths_in(
+            subjects, labels, corrections, *(file.path for file in study.files if file.traces)
+        ),
     )
+    waveforms = with_device_cursors(waveforms) if use_device_cursors else waveforms
+    waveforms = waveforms if corrections is None else with_corrections(waveforms, corrections)
     return waveforms.where(only or {}).showing(covariates)
 
 

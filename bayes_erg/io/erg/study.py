@@ -202,6 +202,7 @@ def _refuse_empty(source: Source, files: Sequence[File], study: Study) -> None:
 def _label(trace: Trace, given: dict[str, Any]) -> None:
     if (flash_at_ms := given.pop("flash_at_ms")) is not None:
         trace.time_ms = trace.time_ms - flash_at_ms
+        trace.cursors = {n: v - flash_at_ms * n.endswith("_ms") for n, v in trace.cursors.items()}
         trace.note, trace.flash_known = trace.note * trace.flash_known, True
     if "skip" in given:
         trace.left_out = SKIPPED

@@ -25,6 +25,7 @@ class Trace:
         tested, born: Dates, as written.
         background: The light behind the stimulus, in words.
         flash_known: Whether time 0 is the stimulus.
+        cursors: Those that the device stored, such as `a_wave_ms` and `a_wave_uv`.
         left_out: Why it is not used, if it is not.
         note: What a reader of the results should know about it.
         name: The subject as the file has it, once a code has taken its place.
@@ -42,6 +43,7 @@ class Trace:
     born: str = ""
     background: str = ""
     flash_known: bool = True
+    cursors: dict[str, float] = field(default_factory=dict)
     left_out: str = ""
     note: str = ""
     name: str = ""

@@ -20,14 +20,18 @@ FEWEST_DOUBLED = 12  # fewer different rows than this could all come in pairs by
 
 
 def read_table(
-    source: Source, needed: Collection[str], is_header: HeaderTest | None = None
+    source: Source,
+    needed: Collection[str],
+    is_header: HeaderTest | None = None,
+    *,
+    may_be_empty: bool = False,
 ) -> Table:
     """The table whose header has the needed columns, in any case, with its cells as written.
 
     `is_header` can find the header in their place, by its keys.
     """
     if isinstance(source, pd.DataFrame):
-        return _with_rows(_of_frame(source, needed))
+        return _with_rows(_of_frame(source, needed), may_be_empty)
     keys = set(map(key_of, needed))
     grids, long = _visible(Path(source))
     finds = is_header or (lambda have: keys <= set(have))
@@ -40,7 +44,9 @@ def read_table(
         raise InputError(f"{source} needs one table with {named}, and has {len(found)}.")
     grid, at = found[0]
     header = _distinct(grid.cells[at], needed)
-    return _with_rows(table_under(grid, at, header, long, text=set(map(key_of, header))))
+    return _with_rows(
+        table_under(grid, at, header, long, text=set(map(key_of, header))), may_be_empty
+    )
 
 
 def read_samples(source: Source) -> Table:
@@ -97,8 +103,8 @@ def _of_frame(frame: pd.DataFrame, needed: Collection[str]) -> Table:
     return table_of(frame, _distinct(frame.columns, needed), "The table")
 
 
-def _with_rows(table: Table) -> Table:
-    if table.cells.empty:
+def _with_rows(table: Table, may_be_empty: bool = False) -> Table:
+    if table.cells.empty and not may_be_empty:
         raise table.error("the table has a header but no rows.")
     return table
 
