@@ -64,6 +64,13 @@ generated quantities {
   // Each group's typical subject: what multiplies the shape, and the curve on a fine grid.
   vector[groups] height;
   array[groups] vector[50] fine_curve;
+  // The same for each subject.
+  matrix[terms, subjects] own_shape = shape_mean[ : , group]
+                                      + diag_pre_multiply(shape_sd, shape_raw);
+  vector[subjects] own_height;
+  for (s in 1 : subjects) {
+    own_height[s] = exp(log_size[s]) / mean(shape_of(flash, own_shape[ : , s]));
+  }
   for (g in 1 : groups) {
     height[g] = exp(log_size_mean[g]) / mean(shape_of(flash, shape_mean[ : , g]));
     fine_curve[g] = height[g]

@@ -1,7 +1,7 @@
 """Flash series: how a wave grows with the strength of the flash, by group."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import combinations
 from typing import Any
 
@@ -10,21 +10,26 @@ import pandas as pd
 import xarray as xr
 
 from bayes_erg.erg.design import Design, make_design
-from bayes_erg.erg.measures import Windows, comparable_measures
+from bayes_erg.erg.measures.comparable import comparable_measures
+from bayes_erg.erg.measures.protocols import Windows, protocol_of
+from bayes_erg.erg.measures.traces import measure_traces
+from bayes_erg.erg.photoreceptors import fit_photoreceptors
 from bayes_erg.erg.settings import Settings
 from bayes_erg.errors import InputError, check_choice, listing
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source
 from bayes_erg.models.flash_series import FEWEST_FLASHES, fit_series, plan_for
+from bayes_erg.models.limbs import dependence, end_of_first_limb
 from bayes_erg.parallel import Job, seed_or_new
 from bayes_erg.results import Result, provenance, records
-from bayes_erg.signal.waves import protocol_of
 from bayes_erg.stan.sampling import sampling
 from bayes_erg.summaries import interval, stacked
-from bayes_erg.waveforms import Array, Waveforms, describe, split_by
+from bayes_erg.waveforms import Array, Waveforms, in_words, split_by
 
 FEWEST_SUBJECTS = 3
 LOG_FLASH_RANGE = (-8, 4)
+PHOTORECEPTOR = "photoreceptor"
+ALL_CURVES = (*FEWEST_FLASHES, PHOTORECEPTOR)
 CURVES = {"dark-adapted": "naka-rushton", "light-adapted": "photopic-hill"}
 
 
@@ -37,24 +42,49 @@ def flash_series(
     only: Mapping[str, Sequence[object]] | None = None,
     protocol: str | None = None,
     search_ms: Windows | None = None,
+    origin: str = "baseline",
     seed: int | None = None,
     cores: int | None = None,
     progress: bool = True,
 ) -> Result:
-    """Fit each group's amplitude against flash strength, and compare the groups' parameters.
+    """Fit how a response grows with the flash, in each group and subject, and compare the groups.
 
-    Args:
-        waveforms: Recordings whose `flash` is in log cd·s/m².
-        groups: The groups, reference first.
-        curve: "naka-rushton" or "photopic-hill". By default, as the test's adaptation implies.
-        wave: "b_wave" or "a_wave".
-        only: Labels to keep, such as {"test": ["dark-adapted"]}.
-        protocol: As for `measure`.
-        search_ms: As for `measure`.
+    Parameters
+    ----------
+    waveforms : Waveforms, path or DataFrame
+        Recordings whose `flash` is in log cd·s/m².
+    groups : list of str, optional
+        The groups, reference first.
+    curve : {"naka-rushton", "photopic-hill", "photoreceptor"}, optional
+        By default, one of the first two, as the test's adaptation implies. Naka-Rushton is fitted
+        to the first limb alone. "photoreceptor" fits the a-wave's leading edge.
+    wave : {"b_wave", "a_wave"}
+        Whose amplitude is fitted.
+    only : dict, optional
+        Labels to keep, such as ``{"test": ["dark-adapted"]}``.
+    protocol, search_ms, origin
+        As for `measure`.
+    seed, cores, progress
+        As for `compare`.
+
+    Returns
+    -------
+    Result
+        With the tables `parameters`, `subjects` and `contrasts`. A group whose amplitude does not
+        depend on the flash has no parameters, and is named in ``summary["no_dependence"]``.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> study = bayes_erg.simulate_study(flashes=(-0.3, 0.2, 0.7, 1.2), seed=1)
+    >>> result = bayes_erg.flash_series(study, ["ADHD"], curve="naka-rushton", progress=False)
+    >>> result.parameters["parameter"].tolist()
+    ['semi_saturation_log', 'vmax_uv', 'exponent']
     """
     check_choice("wave", wave, ("b_wave", "a_wave"))
+    wave = "a_wave" if curve == PHOTORECEPTOR else wave
     settings = Settings(
-        groups=groups, only=only or {}, protocol=protocol, search_ms=search_ms or {}
+        groups=groups, only=only or {}, protocol=protocol, search_ms=search_ms or {}, origin=origin
     )
     waveforms, seed = as_waveforms(waveforms), seed_or_new(seed)
     design = make_design(waveforms, settings)
@@ -62,51 +92,93 @@ def flash_series(
     curve = curve or CURVES.get(protocol or protocol_of(labels.get("test")))
     if curve is None:
         raise InputError(
-            f"The data do not say which curve to fit. Give --curve: {listing(FEWEST_FLASHES)}."
+            f"The data do not say which curve to fit. Give --curve: {listing(ALL_CURVES)}."
         )
-    check_choice("curve", curve, FEWEST_FLASHES)
-    table = _by_subject(traces, design, curve)
+    check_choice("curve", curve, ALL_CURVES)
+    sizes = traces.groupby("group")["subject"].nunique()
+    summary: dict[str, Any] = {
+        "curve": curve,
+        "wave": wave,
+        "stimulus": in_words(labels),
+        "groups": {group: int(sizes.get(group, 0)) for group in design.groups},
+        "no_dependence": [],
+        "warnings": [],
+        "notes": list(design.waveforms.notes),
+    }
+    tree = xr.DataTree()
+    if curve == PHOTORECEPTOR:
+        series = replace(
+            design.waveforms.select(traces.index), traces=traces.reset_index(drop=True)
+        )
+        tables, summary["warnings"] = fit_photoreceptors(series, design.groups, settings.measuring)
+    else:
+        with Job(cores=cores, progress=progress) as job:
+            table = _by_subject(traces, design, curve)
+            tables, tree = _fit_amplitudes(table, curve, summary, np.random.default_rng(seed), job)
+    summary["parameters"] = records(tables["parameters"])
+    made = provenance(seed=seed, settings=asdict(settings), data_sha256=waveforms.fingerprint())
+    return Result("series", tables, tree, summary, made, waveforms.inputs)
 
-    flash, amplitude_uv = table.columns.to_numpy(float), table.to_numpy()
-    group = pd.Index(design.groups).get_indexer(table.index.get_level_values("group"))
-    rng = np.random.default_rng(seed)
-    with Job(cores=cores, progress=progress) as job, sampling([plan_for(amplitude_uv)], job):
-        draws, diagnostics = fit_series(curve, flash, amplitude_uv, group, rng, job)
 
+def _fit_amplitudes(
+    table: pd.DataFrame, curve: str, summary: dict[str, Any], rng: np.random.Generator, job: Job
+) -> tuple[dict[str, pd.DataFrame], xr.DataTree]:
+    """Fit the groups that respond to the flash, and add what was found to the summary."""
+    flash, fitted = table.columns.to_numpy(float), {}
+    for name in summary["groups"]:
+        own = table.loc[[name]]
+        if (p_value := dependence(own.to_numpy(), rng)) > 0.05:
+            summary["no_dependence"].append(name)
+            summary["warnings"].append(
+                f"In {name} the amplitude does not depend on the flash (p = {p_value:.2f}), so no "
+                "curve was fitted."
+            )
+            continue
+        end = end_of_first_limb(flash, own.to_numpy()) if curve == "naka-rushton" else np.inf
+        fitted[name] = own.loc[:, flash <= end]
+        if end < flash.max():
+            summary["notes"].append(
+                f"In {name} a second limb follows the first, so flashes above {end:g} log cd·s/m² "
+                "were not fitted."
+            )
+    amplitudes = table.stack().dropna().rename("amplitude_uv")
+    if not fitted:
+        parameters = pd.DataFrame(columns=["group", "parameter", "median", "lower", "upper"])
+        return {
+            "parameters": parameters,
+            "amplitudes": amplitudes.reset_index().assign(fitted=False),
+        }, xr.DataTree()
+
+    used = pd.concat(fitted.values()).sort_index(axis=1)
+    groups, flash = list(fitted), used.columns.to_numpy(float)
+    group = pd.Index(groups).get_indexer(used.index.get_level_values("group"))
+    with sampling([plan_for(used.to_numpy())], job):
+        draws, own_draws, diagnostics = fit_series(curve, flash, used.to_numpy(), group, rng, job)
     fine = np.linspace(flash.min(), flash.max(), draws["curve_uv"].shape[-1])
-    tables = _tables(draws, design.groups, fine)
-    tables["amplitudes"] = table.stack().dropna().rename("amplitude_uv").reset_index()
+    tables = _tables(draws, groups, fine)
+    tables["subjects"] = stacked(
+        ({"parameter": name}, used.index.to_frame(index=False).assign(**interval(values)))
+        for name, values in own_draws.items()
+    )
+    was_fitted = amplitudes.index.isin(used.stack().dropna().index)
+    tables["amplitudes"] = amplitudes.reset_index().assign(fitted=was_fitted)
     tables["diagnostics"] = pd.DataFrame([asdict(diagnostics)])
+    summary["warnings"] += _warnings(tables["parameters"], flash)
     dimensions = ("chain", "draw", "group", "flash")
     posterior = xr.Dataset(
         {name: (dimensions[: values.ndim], values) for name, values in draws.items()},
-        {"group": list(design.groups), "flash": fine},
+        {"group": groups, "flash": fine},
     )
-    summary = {
-        "curve": curve,
-        "wave": wave,
-        "stimulus": describe(labels),
-        "groups": dict(zip(design.groups, np.bincount(group).tolist(), strict=True)),
-        "parameters": records(tables["parameters"]),
-        "warnings": _warnings(tables["parameters"], flash),
-        "notes": list(design.waveforms.notes),
-    }
-    made = provenance(seed=seed, settings=asdict(settings), data_sha256=waveforms.fingerprint())
-    return Result(
-        "series",
-        tables,
-        xr.DataTree.from_dict({"posterior": posterior}),
-        summary,
-        made,
-        waveforms.inputs,
-    )
+    return tables, xr.DataTree.from_dict({"posterior": posterior})
 
 
 def _the_series(
     design: Design, settings: Settings, column: str
 ) -> tuple[dict[str, Any], pd.DataFrame]:
     """The one test that has the wave at several flashes, and its traces with their amplitudes."""
-    measures = comparable_measures(design.waveforms, settings.protocol, settings.search_ms)
+    measures = comparable_measures(
+        design.waveforms, measure_traces(design.waveforms, settings.measuring)
+    )
     traces = design.waveforms.traces.assign(amplitude_uv=measures.get(column, np.nan))
     traces = traces.dropna(subset="amplitude_uv")
     flash = pd.to_numeric(traces.get("flash", pd.Series(np.nan, traces.index)), errors="coerce")
@@ -117,9 +189,9 @@ def _the_series(
     tests = list(
         split_by(traces.assign(flash=flash).dropna(subset="flash"), ("test", "channel", "visit"))
     )
-    series = [test for test in tests if test[1]["flash"].nunique() > 2] or tests[:1]
+    series = [test for test in tests if test[1]["flash"].nunique() > 3] or tests[:1]
     if len(series) > 1 or design.paired:
-        choices = design.groups if design.paired else [describe(labels) for labels, _ in series]
+        choices = design.groups if design.paired else [in_words(labels) for labels, _ in series]
         raise InputError(
             "Fit one series of independent groups at a time: choose with --only (only= in Python) "
             f"from {listing(choices)}."

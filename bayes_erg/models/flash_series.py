@@ -26,8 +26,9 @@ def fit_series(
     group: np.ndarray,
     rng: np.random.Generator,
     job: Job,
-) -> tuple[Draws, Diagnostics]:
-    """Draws, shaped (chain, draw, group, ...), of each group's parameters and its `curve_uv`.
+) -> tuple[Draws, Draws, Diagnostics]:
+    """Draws, shaped (chain, draw, group, ...), of each group's parameters and its `curve_uv`;
+    and likewise of each subject's parameters.
 
     `flash` is in log cd·s/m². `amplitude_uv` has a row a subject and a column a flash, with NaN
     where there is none. `group` numbers each subject's group from 0.
@@ -53,16 +54,18 @@ def fit_series(
         "shape_scale": scale,
     }
     plan = plan_for(amplitude_uv)
-    kept = (*plan.monitor, "fine_curve")
+    kept = (*plan.monitor, "fine_curve", "own_shape", "own_height")
     draws, diagnostics = sample(
         plan, data, lambda values, _: {n: values[n] for n in kept}, rng, job
     )
 
-    height, shape = unit * draws["height"], np.moveaxis(draws["shape_mean"], 2, 0)
-    named = {"semi_saturation_log": shape[0] + middle}
-    if curve == "naka-rushton":
-        named |= {"vmax_uv": height, "exponent": np.exp(shape[1])}
-    else:
-        named |= {"vmax_uv": height * expit(-shape[1]), "bell_uv": height * expit(shape[1])}
-        named |= {"bell_centre_log": shape[2] + middle, "bell_width_log": np.exp(shape[3])}
-    return named | {"curve_uv": unit * draws["fine_curve"]}, diagnostics
+    def named(height: Array, shapes: Array) -> Draws:
+        height, shape = unit * height, np.moveaxis(shapes, 2, 0)
+        found = {"semi_saturation_log": shape[0] + middle}
+        if curve == "naka-rushton":
+            return found | {"vmax_uv": height, "exponent": np.exp(shape[1])}
+        found |= {"vmax_uv": height * expit(-shape[1]), "bell_uv": height * expit(shape[1])}
+        return found | {"bell_centre_log": shape[2] + middle, "bell_width_log": np.exp(shape[3])}
+
+    typical = named(draws["height"], draws["shape_mean"]) | {"curve_uv": unit * draws["fine_curve"]}
+    return typical, named(draws["own_height"], draws["own_shape"]), diagnostics

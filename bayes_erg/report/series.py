@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from bayes_erg.plots.series import series_curves
+from bayes_erg.plots.series import leading_edges, series_curves
 from bayes_erg.report.render import Figures
 from bayes_erg.results import Result
 
 
 def figures(result: Result) -> Figures:
     """The figures, by file name."""
-    return {"series": series_curves}
+    return {"series": leading_edges if "edges" in result.tables else series_curves}
 
 
 def context(result: Result) -> dict[str, Any]:
@@ -19,8 +19,19 @@ def context(result: Result) -> dict[str, Any]:
 
 def headline(result: Result) -> str:
     """The result in one sentence."""
-    rows = result.parameters.query("parameter == 'vmax_uv'").itertuples()
+    rows = result.parameters.query("parameter in ('vmax_uv', 'rmax_uv')").rename(
+        columns={"estimate": "median"}
+    )
     each = [
-        f"{row.median:.0f} µV ({row.lower:.0f} to {row.upper:.0f}) in {row.group}" for row in rows
+        f"{row.median:.0f} µV{f' ({row.lower:.0f} to {row.upper:.0f})' * (row.lower < row.upper)} "
+        f"in {row.group}"
+        for row in rows.itertuples()
     ]
-    return f"The saturated amplitude, with its 95% interval, is {'; '.join(each)}."
+    flat = result.summary.get("no_dependence")
+    sentences = [f"The saturated amplitude, with its 95% interval, is {'; '.join(each)}."] * bool(
+        each
+    )
+    sentences += (
+        [f"The amplitude does not depend on the flash in {', '.join(flat)}."] if flat else []
+    )
+    return " ".join(sentences)

@@ -1,10 +1,12 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from bayes_erg import InputError, Waveforms, bump, flash_series, load, write_report
+from tests.conftest import CASES
 
 TIME_MS = np.arange(-10.0, 100)
 
@@ -65,3 +67,39 @@ def test_unfit_series_are_refused(rng):
         flash_series(replace(data, traces=data.traces.assign(flash=10**data.traces.flash)))
     with pytest.raises(InputError, match="--curve"):
         flash_series(replace(data, traces=data.traces.drop(columns="test")))
+
+
+def test_noise_does_not_depend_on_the_flash(tmp_path):
+    result = flash_series(CASES / "measures/noise_series.csv", seed=1, progress=False)
+    assert result.parameters.empty
+    assert "does not depend on the flash in blind" in write_report(result, tmp_path).read_text()
+
+
+def test_only_the_first_limb_is_fitted_and_each_animal_has_parameters(rng):
+    def two_limbs(flash, gain):
+        return gain * (400 / (1 + 10 ** (-2.5 - flash)) + 200 / (1 + 10 ** (0.5 - flash)))
+
+    data = series(two_limbs, np.arange(-4, 1.1, 0.5), "dark-adapted", rng)
+    result = flash_series(data, seed=1, progress=False)
+    control = result.parameters.query("group == 'Control'").set_index("parameter")["median"]
+    assert control["vmax_uv"] == pytest.approx(400, rel=0.04)
+    assert control["semi_saturation_log"] == pytest.approx(-2.5, abs=0.06)
+    own = result.subjects.query("parameter == 'vmax_uv' and group == 'Control'")["median"]
+    assert own.to_numpy() == pytest.approx(400 * np.exp(0.02 * (np.arange(8) - 3.5)), rel=0.06)
+
+
+def test_the_photoreceptor_model(rng, tmp_path):
+    time_ms, rows, values = np.arange(-20, 150, 0.25), [], []
+    for k, flash in product(range(6), (0.0, 0.7, 1.4, 2)):
+        rmax = 300 if k < 3 else 150
+        rods = -rmax * (1 - np.exp(-(10**flash) * 1000 * ((time_ms - 3.5).clip(0) / 1e3) ** 2))
+        b_wave = bump(2 * rmax, 60, 40)(time_ms) * (time_ms > 24 - 5 * flash)
+        rows.append({"subject": f"M{k}", "group": "AB"[k // 3], "test": "DA", "flash": flash})
+        values.append(rods + b_wave + rng.normal(0, 1, len(time_ms)))
+    result = flash_series(
+        Waveforms(pd.DataFrame(rows), (time_ms,) * 24, tuple(values)), curve="photoreceptor"
+    )
+    assert result.parameters.estimate.tolist() == pytest.approx(
+        [300, 3, 3.5, 150, 3, 3.5], rel=0.02
+    )
+    assert "Hood and Birch" in write_report(result, tmp_path).read_text()
