@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bayes_erg.erg.comparison import compare as compare
-    from bayes_erg.erg.measures import measure as measure
+    from bayes_erg.erg.description import describe as describe
+    from bayes_erg.erg.measures.filtering import correct as correct
+    from bayes_erg.erg.measures.table import measure as measure
     from bayes_erg.erg.planning import bump as bump
     from bayes_erg.erg.planning import plan_study as plan_study
     from bayes_erg.erg.scalograms import group_scalograms as group_scalograms
@@ -35,9 +37,9 @@ if TYPE_CHECKING:
     from bayes_erg.report.render import figure as figure
     from bayes_erg.report.render import headline as headline
     from bayes_erg.report.render import write_report as write_report
+    from bayes_erg.report.review import write_review as write_review
     from bayes_erg.results import Result as Result
     from bayes_erg.results import load as load
-    from bayes_erg.signal.baseline import correct as correct
     from bayes_erg.signal.transport import circular_barycenter as circular_barycenter
     from bayes_erg.signal.transport import circular_distance as circular_distance
     from bayes_erg.subgroups.experts import fit_experts as fit_experts
@@ -63,7 +65,8 @@ _HOMES = {
     "circular_distance": "signal.transport",
     "classify_states": "gastric.states",
     "compare": "erg.comparison",
-    "correct": "signal.baseline",
+    "correct": "erg.measures.filtering",
+    "describe": "erg.description",
     "figure": "report.render",
     "fit_angles": "gastric.angles",
     "fit_experts": "subgroups.experts",
@@ -75,7 +78,7 @@ _HOMES = {
     "headline": "report.render",
     "inspect": "io.erg.inspection",
     "load": "results",
-    "measure": "erg.measures",
+    "measure": "erg.measures.table",
     "plan_study": "erg.planning",
     "predict_states": "gastric.states",
     "predict_visits": "subgroups.prediction",
@@ -88,6 +91,7 @@ _HOMES = {
     "simulate_study": "erg.simulate",
     "simulate_trial": "gastric.simulate_trials",
     "wave_directions": "gastric.directions",
+    "write_review": "report.review",
     "write_report": "report.render",
 }
 __all__ = list(_HOMES)

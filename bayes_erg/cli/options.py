@@ -15,9 +15,17 @@ if TYPE_CHECKING:
 
 type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 
-READING = ("subjects", "labels", "dates", "flash_at_ms", "time_unit", "amplitude_unit")
+READING = (
+    "subjects",
+    "labels",
+    "dates",
+    "flash_at_ms",
+    "corrections",
+    "time_unit",
+    "amplitude_unit",
+)
 RUNNING = ("seed", "cores")
-CORRECTING = ("baseline", "detrend")
+CORRECTING = ("invert", "notch_hz", "low_pass_hz", "detrend", "baseline")
 
 
 def add_command(commands: Commands, name: str, run: Callable[..., None]) -> argparse.ArgumentParser:
@@ -84,6 +92,11 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--flash-at", dest="flash_at_ms", type=float, metavar="MS", help="if it is not at time 0")
     add("--only", nargs="+", action=_Labels, metavar="LABEL=VALUE", help="such as flash=1.2")
+    add("--corrections", type=Path, metavar="SHEET", help="as the page from `review` saves them")
+    add("--device-cursors", choices=("show", "use"), help="beside ours in `measure`, or instead")
+    add("--invert", action="store_true", help="turn the traces over")
+    add("--notch", dest="notch_hz", type=float, metavar="HZ", help="subtract mains hum")
+    add("--low-pass", dest="low_pass_hz", type=float, metavar="HZ", help="filter, with no delay")
     add("--baseline", action="store_true", help="subtract each trace's mean before the stimulus")
     add("--detrend", choices=("whole", "pre-stimulus"), help="subtract a line fitted to this part")
 
@@ -94,14 +107,17 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
     add("--groups", nargs="+", metavar="GROUP", help="the groups, reference first (default all)")
 
 
-def add_measure_options(parser: argparse.ArgumentParser) -> None:
+def add_measure_options(parser: argparse.ArgumentParser, *, flicker: bool = True) -> None:
     """How waves are found."""
     add = parser.add_argument
     add(
         "--protocol",
         help="light-adapted, dark-adapted, flash, flicker, pattern or multifocal",
     )
-    text = "a search window in ms, such as b_wave 20 60; may be repeated"
+    add("--origin", choices=("baseline", "zero"), help="of the first wave (default baseline)")
+    if flicker:
+        add("--flicker-hz", type=float, metavar="HZ", help="for tests whose names do not say")
+    text = "a wave's usual times in ms, such as b_wave 20 60; may be repeated"
     add(
         "--search",
         dest="search_ms",
@@ -134,6 +150,7 @@ def read_inputs(options: dict[str, Any], also: Sequence[str] = ()) -> "Waveforms
         {name: options.pop(name) for name in names if name in options}
         for names in ((*READING, *also), CORRECTING)
     )
+    reading["use_device_cursors"] = options.pop("device_cursors", None) == "use"
     return bayes_erg.correct(
         bayes_erg.read_waveforms(options.pop("inputs"), **reading), **correcting
     )

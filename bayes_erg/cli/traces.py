@@ -1,4 +1,4 @@
-"""The commands `inspect`, `convert`, `measure` and `series`."""
+"""The commands `inspect`, `convert`, `measure`, `review`, `describe` and `series`."""
 
 import argparse
 from pathlib import Path
@@ -43,13 +43,27 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="CSV", help="a row a trace")
     parser.add_argument("--cursors", type=Path, metavar="PDF", help="draw them on each trace")
 
+    parser = add_command(commands, "review", review)
+    add_input_options(parser)
+    add_measure_options(parser)
+    parser.add_argument("--out", type=Path, default=Path("out/review.html"), metavar="HTML")
+
+    parser = add_command(commands, "describe", describe)
+    add_input_options(parser)
+    add_run_options(parser, "out/description", offers=())
+    add_selection_options(parser)
+    add_measure_options(parser)
+    parser.add_argument("--visits", nargs="+", metavar="VISIT", help="baseline first (default all)")
+
     parser = add_command(commands, "series", series)
     add_input_options(parser)
     add_run_options(parser, "out/series")
     add_selection_options(parser)
-    add_measure_options(parser)
+    add_measure_options(parser, flicker=False)
     parser.add_argument(
-        "--curve", choices=("naka-rushton", "photopic-hill"), help="default: by test"
+        "--curve",
+        choices=("naka-rushton", "photopic-hill", "photoreceptor"),
+        help="default: by test",
     )
     parser.add_argument("--wave", choices=("b_wave", "a_wave"), help="default b_wave")
 
@@ -86,6 +100,7 @@ def measure(out: Path, cursors: Path | None = None, **options: Any) -> None:
     """Measure the waves of each trace."""
     from bayes_erg.io.tabular.writing import write_table
 
+    options["show_device"] = "device_cursors" in options
     waveforms = read_inputs(options, also=("only", "covariates"))
     check_output(out, waveforms.inputs)
     table = bayes_erg.measure(waveforms, **options)
@@ -102,6 +117,19 @@ def _notes(waveforms: "Waveforms") -> list[str]:
     return [*waveforms.notes, *[note] * bool(withheld)]
 
 
+def review(out: Path, **options: Any) -> None:
+    """Write a page on which to check and correct each trace's cursors."""
+    waveforms = read_inputs(options, also=["only"])
+    check_output(out, waveforms.inputs)
+    tell(waveforms.notes)
+    print(f"Wrote {bayes_erg.write_review(waveforms, out, **options)}")
+
+
+def describe(out: Path, **options: Any) -> None:
+    """Tabulate and draw the measures by group, flash and visit."""
+    analyse_inputs(bayes_erg.describe, out, options)
+
+
 def series(out: Path, **options: Any) -> None:
-    """Fit Naka-Rushton or photopic-hill curves to a flash series, by group."""
+    """Fit how a response grows with the flash, by group and by subject."""
     analyse_inputs(bayes_erg.flash_series, out, options)

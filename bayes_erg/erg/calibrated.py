@@ -20,7 +20,7 @@ from bayes_erg.models.priors import Priors
 from bayes_erg.models.robust import Mode, WeightedFit
 from bayes_erg.parallel import Job
 from bayes_erg.stan.sampling import sampling
-from bayes_erg.waveforms import describe
+from bayes_erg.waveforms import in_words
 
 MATRIX_TIMES = 110  # matrices over time are reported on at most this many
 
@@ -85,7 +85,7 @@ def fit_panels(
 
     def fit(task: tuple[Panel, np.random.Generator]) -> CalibratedFit:
         panel, stream = task
-        with located(describe(panel.labels)):
+        with located(in_words(panel.labels)):
             return fit_calibrated(panel.problem, priors, stream, job)
 
     return job.map(fit, zip(panels, rng.spawn(len(panels)), strict=True))

@@ -26,7 +26,7 @@ from bayes_erg.models.robust import deviations
 from bayes_erg.parallel import Job
 from bayes_erg.stan.sampling import sampling, thinned_alike
 from bayes_erg.summaries import INTERVAL
-from bayes_erg.waveforms import Array, describe
+from bayes_erg.waveforms import Array, in_words
 
 
 def estimate_published(
@@ -38,12 +38,12 @@ def estimate_published(
     curves = [panel.problem.curves[panel.problem.groups[g]] for panel, g in cells]
     plans = [plan_for(len(values), values.shape[1], priors) for values in curves]
     for place, values in zip(labels, curves, strict=True):
-        with located(describe(place)):
+        with located(in_words(place)):
             check_proper(values)
     streams = rng.spawn(len(cells))
 
     def fit(i: int) -> PublishedFit:
-        with located(describe(labels[i])):
+        with located(in_words(labels[i])):
             return fit_published(curves[i], priors, streams[i], job)
 
     with sampling(plans, job):

@@ -9,7 +9,7 @@ from bayes_erg.plots import style
 from bayes_erg.plots.curves import by_group
 from bayes_erg.plots.style import TIME, styled
 from bayes_erg.results import Result
-from bayes_erg.waveforms import PANEL, describe, split_by
+from bayes_erg.waveforms import PANEL, in_words, split_by
 
 MOST_PANELS = 8
 
@@ -40,7 +40,7 @@ def correlation_rows(result: Result) -> Figure:
             _against_null(axes, rows, "other_time_ms", "correlation", colour)
         axes.set_ylim(min(-0.2, table["lower"].quantile(0.002)), 1.02)
         style.title(
-            axes, ", ".join(filter(None, (describe(labels), f"{labels['time_ms']:.1f} ms")))
+            axes, ", ".join(filter(None, (in_words(labels), f"{labels['time_ms']:.1f} ms")))
         )
     style.legend(figure, list(result.summary["groups"]))
     return figure
@@ -61,7 +61,7 @@ def eigenvalues(result: Result) -> Figure:
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter("")
-        style.title(axes, describe(labels))
+        style.title(axes, in_words(labels))
     style.legend(figure, list(result.summary["groups"]))
     return figure
 
@@ -84,7 +84,7 @@ def matrices(result: Result, quantity: str = "correlation") -> Figure:
             interpolation="none",
             extent=(time_ms[0], time_ms[-1], time_ms[0], time_ms[-1]),
         )
-        style.title(axes, describe(labels))
+        style.title(axes, in_words(labels))
     name = "Correlation" if quantity == "correlation" else "Covariance (µV²)"
     figure.colorbar(image, ax=grid, label=name, shrink=0.8, aspect=30)
     return figure

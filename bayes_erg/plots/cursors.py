@@ -13,13 +13,16 @@ from matplotlib.figure import Figure
 from bayes_erg.errors import InputError
 from bayes_erg.plots import style
 from bayes_erg.plots.style import AMPLITUDE, COLOURS, INK, TIME, styled
-from bayes_erg.waveforms import Array, Waveforms, describe
+from bayes_erg.waveforms import Array, Waveforms, in_words
 
 PER_PAGE, MOST_TRACES = 12, 3000
 NAMES = {
     "a_wave": "a",
     "b_wave": "b",
+    "c_wave": "c",
     "phnr": "PhNR",
+    "n1": "N1",
+    "p1": "P1",
     "n35": "N35",
     "p50": "P50",
     "n95": "N95",
@@ -59,5 +62,7 @@ def _mark(axes: Axes, time_ms: Array, values: Array, row: pd.Series) -> None:
             )
     potentials = row.filter(regex=r"^op\d_ms$").dropna().to_numpy(float)
     axes.plot(potentials, np.interp(potentials, time_ms, values), "|", color=COLOURS[0], ms=8)
-    absent = "" if row["response"] == "present" else ": not measurable"
-    style.title(axes, describe(row) + absent)
+    stored = row.filter(regex=r"^device_.*_ms$").dropna().to_numpy(float)
+    axes.plot(stored, np.interp(stored, time_ms, values), "o", color=style.FAINT, mfc="none", ms=8)
+    absent = "" if row["response"] == "present" else f": {row['response']}"
+    style.title(axes, in_words(row) + absent)

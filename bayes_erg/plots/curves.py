@@ -11,7 +11,7 @@ from bayes_erg.erg.draws import cell_of, excluded_curve
 from bayes_erg.plots import style
 from bayes_erg.plots.style import AMPLITUDE, COLOURS, FAINT, HIGHLIGHT, INK, TIME, styled
 from bayes_erg.results import Result
-from bayes_erg.waveforms import PANEL, Labels, describe, rows_with, split_by
+from bayes_erg.waveforms import PANEL, Labels, in_words, rows_with, split_by
 
 MOST_TRACE_PANELS = 12
 
@@ -60,7 +60,7 @@ def mean_curves(result: Result) -> Figure:
         axes.set_ylim(low - 0.05 * (high - low), high + 0.05 * (high - low))
         _shade(axes, result, labels, table["time_ms"])
         style.mark_flash(axes)
-        style.title(axes, describe(labels))
+        style.title(axes, in_words(labels))
     style.legend(figure, list(result.summary["groups"]))
     return figure
 
@@ -78,7 +78,7 @@ def differences(result: Result) -> Figure:
         _band(axes, rows, INK)
         _shade(axes, result, labels, rows["time_ms"])
         style.mark_flash(axes)
-        style.title(axes, ": ".join(filter(None, (describe(labels), labels["contrast"]))))
+        style.title(axes, ": ".join(filter(None, (in_words(labels), labels["contrast"]))))
     return figure
 
 
@@ -100,7 +100,7 @@ def excluded_curves(result: Result) -> Figure:
             )
             style.many_lines(axes, time_ms[0], np.array(curves), color=colour, lw=0.8)
         style.mark_flash(axes)
-        style.title(axes, ", ".join(filter(None, (f"{action} ({len(table)})", describe(labels)))))
+        style.title(axes, ", ".join(filter(None, (f"{action} ({len(table)})", in_words(labels)))))
     style.legend(figure, list(result.summary["groups"]))
     return figure
 
@@ -123,7 +123,7 @@ def predictive_curves(result: Result) -> Figure:
         _, predicted = cell_of(result.draws, "predictions", "amplitude_uv", labels)
         style.many_lines(axes, time_ms, observed[:20], color=INK, lw=0.5, alpha=0.45)
         style.many_lines(axes, time_ms, predicted[:12], color=colour, lw=0.5, alpha=0.8)
-        style.title(axes, describe(labels))
+        style.title(axes, in_words(labels))
     return figure
 
 
@@ -134,5 +134,5 @@ def chain_traces(result: Result) -> Figure:
     for labels, _, rows in _cells(result):
         time_ms, mu = cell_of(result.draws, "posterior", "mu", labels)
         at = int(np.argmax(rows["upper_uv"] - rows["lower_uv"]))
-        draws[f"{describe(labels)}, at {time_ms[at]:.0f} ms"] = mu[..., at]
+        draws[f"{in_words(labels)}, at {time_ms[at]:.0f} ms"] = mu[..., at]
     return style.chain_panels(draws, "Mean (µV)")

@@ -10,7 +10,7 @@ from bayes_erg.oscillations.plane import TimeFrequency
 from bayes_erg.plots import style
 from bayes_erg.plots.style import COLOURS, TIME, styled
 from bayes_erg.results import Result
-from bayes_erg.waveforms import PANEL, Array, describe, split_by
+from bayes_erg.waveforms import PANEL, Array, in_words, split_by
 
 MOST_PIXELS = (1000, 500)
 MOST_PANELS = 24
@@ -95,6 +95,6 @@ def scalograms(result: Result) -> Figure:
                 cells["amplitude_uv"].max(),
             )
             _log_frequency(axes)
-            style.title(axes, describe({"group": group} | labels))
+            style.title(axes, in_words({"group": group} | labels))
         figure.colorbar(image, ax=own, label="Amplitude (µV)", pad=0.01)
     return figure

@@ -56,10 +56,22 @@ def panel_grid(
     return figure, axes
 
 
-def legend(figure: Figure, names: Sequence[str]) -> None:
+def colours(count: int) -> list[str]:
+    """A colour for each of so many groups."""
+    if count <= len(COLOURS):
+        return list(COLOURS[:count])
+    return [mpl.colors.to_hex(shade) for shade in mpl.colormaps["turbo"](np.linspace(0, 1, count))]
+
+
+def legend(figure: Figure, names: Sequence[str], shades: Sequence[str] = ()) -> None:
     """Name each colour, above the panels."""
-    handles = [Line2D([], [], color=colour, lw=2) for colour in COLOURS[: len(names)]]
-    figure.legend(handles, names, loc="outside upper right", ncols=min(len(names), 4))
+    handles = [Line2D([], [], color=colour, lw=2) for colour in shades or colours(len(names))]
+    figure.legend(
+        handles,
+        names,
+        loc="outside upper right",
+        ncols=min(len(names), 6 if max(map(len, names)) < 12 else 3),
+    )
 
 
 def title(axes: Axes, text: str) -> None:

@@ -3,10 +3,12 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from bayes_erg.plots import covariance, curves
 from bayes_erg.report.render import Figures
 from bayes_erg.results import Result
-from bayes_erg.waveforms import PANEL, describe, rows_with, split_by
+from bayes_erg.waveforms import PANEL, in_words, rows_with, split_by
 
 MOST_SPANS = 6
 
@@ -59,7 +61,7 @@ def findings(result: Result) -> list[tuple[bool, str]]:
     sentences = []
     for labels, rows in split_by(result.difference, ("contrast", *PANEL)):
         regions = rows_with(result.regions, labels)
-        place = ", ".join(filter(None, (labels["contrast"], describe(labels))))
+        place = ", ".join(filter(None, (labels["contrast"], in_words(labels))))
         spans = [_span(region, result) for region in regions.to_dict("records")]
         if len(spans) > MOST_SPANS:
             spans[MOST_SPANS:] = [f"and in {len(spans) - MOST_SPANS} more regions"]
@@ -73,10 +75,15 @@ def findings(result: Result) -> list[tuple[bool, str]]:
             bound = rows[["lower_uv", "upper_uv"]].abs().to_numpy().max()
             text = (
                 "; ".join(spans)
-                or f"no difference found; any is under {bound:.2g} µV at every time"
+                or f"no difference found; any is under {figures_2(bound)} µV at every time"
             )
         sentences.append((bool(spans), f"{place}: {text}."))
     return sentences
+
+
+def figures_2(value: float) -> str:
+    """A number to two significant figures, and never as 1.3e+02."""
+    return np.format_float_positional(value, 2, fractional=False, trim="-")
 
 
 def _span(region: dict[Any, Any], result: Result) -> str:
@@ -85,7 +92,7 @@ def _span(region: dict[Any, Any], result: Result) -> str:
     if result.summary["model"] == "published":
         return f"{when} ({region['mean_uv']:+.2f} µV)"
     direction = "more positive" if region["mean_uv"] > 0 else "more negative"
-    text = f"{abs(region['mean_uv']):.2g} µV {direction} {when}"
+    text = f"{figures_2(abs(region['mean_uv']))} µV {direction} {when}"
     if "probability_exceeds" in region:
         threshold = result.provenance["settings"]["threshold_uv"]
         text += (

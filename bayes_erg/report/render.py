@@ -9,13 +9,14 @@ from types import ModuleType
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from bayes_erg.errors import check_choice
 from bayes_erg.io.saving import staged
 from bayes_erg.plots.style import to_svg
+from bayes_erg.plots.words import measure_name
 from bayes_erg.results import Result
-from bayes_erg.waveforms import describe
+from bayes_erg.waveforms import in_words
 
 type Figures = Mapping[str, Callable[[Result], Any]]
 
@@ -46,8 +47,7 @@ def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
     """
     content = _content(result)
     pictures = {name: to_svg(draw(result)) for name, draw in content.figures(result).items()}
-    page = _environment().get_template(f"{result.analysis}.html")
-    html = page.render(
+    html = template(result.analysis).render(
         result=result,
         summary=result.summary,
         provenance=result.provenance,
@@ -86,7 +86,8 @@ def _content(result: Result) -> ModuleType:
     return import_module(f"{__package__}.{result.analysis}")
 
 
-def _environment() -> Environment:
+def template(name: str) -> Template:
+    """A page's template, in which all text is escaped."""
     environment = Environment(
         loader=PackageLoader("bayes_erg.report"),
         autoescape=True,
@@ -94,10 +95,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"describe": describe, "heading": _heading, "cell": _cell}
+    environment.filters |= {"in_words": in_words, "heading": _heading, "cell": _cell}
     environment.filters |= {"percent": "{:.0%}".format, "p": p_text}
     environment.globals["MOST_ROWS"] = MOST_ROWS
-    return environment
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.get_template(f"{name}.html")
 
 
 def _heading(column: str) -> str:
@@ -111,9 +113,9 @@ def _cell(value: Any, column: str = "") -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, float):
-        return str(value)
+        return measure_name(str(value)) if column == "measure" else str(value)
     if column == "flash":
-        return f"{value:g}"
+        return f"{value:g}".replace("-", "−")
     if column.startswith("p_value") and value < 0.001:
         return "< 0.001"
     if column.startswith(("rhat", "p_value", "probability", "power", "error_rate")):
