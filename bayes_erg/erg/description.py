@@ -109,7 +109,7 @@ def _keys(table: pd.DataFrame, *more: str) -> list[str]:
 
 
 def _subjects(traces: pd.DataFrame, values: pd.DataFrame, about: pd.DataFrame) -> pd.DataFrame:
-    """A row for each subject, cell, eye and measure; `responds` is the share of its traces that do."""
+    """A row for each subject, cell, eye and measure; `responds` is a share of its traces."""
     days = traces.filter(["day"])
     wide = pd.concat([values, days, (about["response"] != ABSENT).rename("responds")], axis=1)
     eyes = wide.groupby(
