@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bayes_erg.parallel import Job
+from bayes_erg.core.jobs import Job
 from bayes_erg.stan.toolchain import find_toolchain
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 import spm1d
 
+from bayes_erg.core.jobs import Job
 from bayes_erg.erg.calibrated import find_contrasts, fit_panels
 from bayes_erg.erg.design import make_design
 from bayes_erg.erg.grids import make_blocks
 from bayes_erg.erg.panels import make_panels
 from bayes_erg.erg.settings import Settings
-from bayes_erg.parallel import Job
 from benchmarks.common import rate
 from benchmarks.splits import Scenario, bump, split
 

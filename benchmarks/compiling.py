@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bayes_erg.parallel import Job
+from bayes_erg.core.jobs import Job
 from bayes_erg.stan.toolchain import find_toolchain
 from benchmarks.common import timed
 

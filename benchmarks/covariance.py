@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from bayes_erg.core.jobs import Job
 from bayes_erg.erg.covariance import covariance_test
-from bayes_erg.parallel import Job
 from benchmarks.calibration import SCENARIOS, prepare
 from benchmarks.common import rate
 from benchmarks.splits import Scenario, split

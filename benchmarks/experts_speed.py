@@ -13,8 +13,8 @@ import pandas as pd
 from stanio.json import dump_stan_json
 
 from bayes_erg import fit_experts, simulate_perfusion
-from bayes_erg.convergence import convergence
-from bayes_erg.parallel import Job
+from bayes_erg.core.convergence import convergence
+from bayes_erg.core.jobs import Job
 from bayes_erg.stan.build import executable
 from bayes_erg.stan.chain import Warmup, run_chain
 from benchmarks.common import PEERS, SHARED, timed

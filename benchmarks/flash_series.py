@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
+from bayes_erg.core.jobs import Job
 from bayes_erg.models.flash_series import fit_series
-from bayes_erg.parallel import Job
 from benchmarks.common import rate
 
 SIMULATIONS, SUBJECTS = 60, 8

@@ -9,7 +9,7 @@ import pandas as pd
 import bayes_erg
 from bayes_erg import oscillations as tf
 from bayes_erg import particles
-from bayes_erg.parallel import Job
+from bayes_erg.core.jobs import Job
 from benchmarks.common import timed
 from tests.state_spaces import AUTOREGRESSION, UNIFORM
 

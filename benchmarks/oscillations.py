@@ -11,8 +11,8 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from bayes_erg import oscillations
-from bayes_erg.convergence import convergence
-from bayes_erg.parallel import Job
+from bayes_erg.core.convergence import convergence
+from bayes_erg.core.jobs import Job
 from bayes_erg.particles import particle_filter, pmmh, sequential_substitutions, smc2
 from benchmarks.common import SHARED, rate, timed
 from tests.state_spaces import AUTOREGRESSION, SINE, VOLATILITY, VOLATILITY_PRIORS, guided, kalman

@@ -8,8 +8,8 @@ import sys
 import numpy as np
 
 from bayes_erg import Priors, compare
+from bayes_erg.core.jobs import Job
 from bayes_erg.models.published import fit_published
-from bayes_erg.parallel import Job
 from benchmarks.common import rate, simulated_curves
 from benchmarks.splits import Scenario, split
 

@@ -4,9 +4,9 @@ import numpy as np
 from stanio.json import dump_stan_json
 
 from bayes_erg import Priors
-from bayes_erg.convergence import convergence
+from bayes_erg.core.convergence import convergence
+from bayes_erg.core.jobs import Job
 from bayes_erg.models.published import data_scale, fit_published
-from bayes_erg.parallel import Job
 from bayes_erg.stan.build import executable
 from bayes_erg.stan.chain import Warmup, run_chain
 from benchmarks.common import SHARED, simulated_curves, timed

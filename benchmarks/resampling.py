@@ -5,7 +5,7 @@ import pandas as pd
 from pygam import LinearGAM, s
 
 from bayes_erg import simulate_study
-from bayes_erg.parallel import Job
+from bayes_erg.core.jobs import Job
 from bayes_erg.signal.gam import resample
 from benchmarks.common import PAPER_GRID_MS, SHARED, timed
 

@@ -12,12 +12,12 @@ import numpy as np
 from scipy import stats
 
 from bayes_erg import ConvergenceError, Priors
+from bayes_erg.core.jobs import Job
 from bayes_erg.models import calibrated as calibrated_model
 from bayes_erg.models import offset
 from bayes_erg.models.matrices import correlation_of
 from bayes_erg.models.robust import Regression, weighted_fit
 from bayes_erg.models.von_mises import Angles, Mixture, fit_em, sample_mixture
-from bayes_erg.parallel import Job
 from bayes_erg.stan.chain import Warmup
 from bayes_erg.stan.sampling import CHAINS, sample
 

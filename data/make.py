@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bayes_erg import compare, figure, simulate_cohort, simulate_perfusion, simulate_study
-from bayes_erg.plots.style import to_svg
+from bayes_erg.drawing.style import to_svg
 
 HERE = Path(__file__).parent
 

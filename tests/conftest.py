@@ -5,7 +5,7 @@ import pytest
 
 import bayes_erg
 from bayes_erg import Cohort
-from bayes_erg.parallel import Job
+from bayes_erg.core.jobs import Job
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 CASES = Path(__file__).with_name("cases")

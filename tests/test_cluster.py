@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 from joblib import parallel_config
 
 from bayes_erg import bump, compare, plan_study
-from bayes_erg.parallel import Shipped
+from bayes_erg.core.shipping import TravellingFile
 
 OPTIONS = {"points": 30, "seed": 1, "progress": False}
 
@@ -70,7 +70,7 @@ def test_a_killed_worker_loses_nothing(client, study):
 
 def test_a_file_travels_with_its_task(tmp_path):
     (tmp_path / "a.csv").write_text("1,2")
-    sent = pickle.dumps(Shipped(tmp_path / "a.csv"))
+    sent = pickle.dumps(TravellingFile(tmp_path / "a.csv"))
     (tmp_path / "a.csv").unlink()
     with pickle.loads(sent).local() as path:
         assert (path.name, path.read_text()) == ("a.csv", "1,2")

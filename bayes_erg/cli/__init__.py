@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from bayes_erg import __version__
 from bayes_erg.cli import comparison, gastric, oscillations, subgroups, traces
-from bayes_erg.errors import BayesErgError, InputError
+from bayes_erg.core.errors import BayesErgError, InputError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bayes_erg
-from bayes_erg.errors import InputError, listing
+from bayes_erg.core.errors import InputError, listing
 
 if TYPE_CHECKING:
-    from bayes_erg.results import Result
-    from bayes_erg.waveforms import Waveforms
+    from bayes_erg.core.waveforms import Waveforms
+    from bayes_erg.results.result import Result
 
 type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 

@@ -19,10 +19,10 @@ from bayes_erg.cli.options import (
     tell,
     write_file,
 )
-from bayes_erg.errors import listing
+from bayes_erg.core.errors import listing
 
 if TYPE_CHECKING:
-    from bayes_erg.waveforms import Waveforms
+    from bayes_erg.core.waveforms import Waveforms
 
 
 def add_commands(commands: Commands) -> None:
@@ -105,7 +105,7 @@ def measure(out: Path, cursors: Path | None = None, **options: Any) -> None:
     check_output(out, waveforms.inputs)
     table = bayes_erg.measure(waveforms, **options)
     if cursors:
-        from bayes_erg.plots.cursors import save_cursors
+        from bayes_erg.report.review.cursors import save_cursors
 
         write_file(cursors, lambda path: save_cursors(waveforms, table, path), waveforms.inputs)
     write_file(out, lambda path: write_table(table, path), waveforms.inputs, _notes(waveforms))

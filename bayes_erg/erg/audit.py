@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.waveforms import LABELS, rows_with
 from bayes_erg.erg.design import Design
 from bayes_erg.erg.grids import Block
 from bayes_erg.erg.panels import Panel
-from bayes_erg.summaries import stacked
-from bayes_erg.waveforms import LABELS, Array, rows_with
+from bayes_erg.results.summaries import stacked
 
 DOWN_WEIGHTED = 0.5  # of the median subject's weight
 MOST_LEVELS = 8

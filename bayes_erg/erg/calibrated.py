@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from bayes_erg.core.errors import ConvergenceError, located
+from bayes_erg.core.jobs import Job
+from bayes_erg.core.waveforms import in_words
 from bayes_erg.erg.estimates import ContrastEstimate, Estimates, GroupEstimate, shuffle_groups
 from bayes_erg.erg.panels import Panel
-from bayes_erg.errors import ConvergenceError, located
 from bayes_erg.models.band import Question, half_widths
 from bayes_erg.models.calibrated import (
     CalibratedFit,
@@ -18,9 +20,7 @@ from bayes_erg.models.calibrated import (
 )
 from bayes_erg.models.priors import Priors
 from bayes_erg.models.robust import Mode, WeightedFit
-from bayes_erg.parallel import Job
 from bayes_erg.stan.sampling import sampling
-from bayes_erg.waveforms import in_words
 
 MATRIX_TIMES = 110  # matrices over time are reported on at most this many
 

@@ -7,6 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayes_erg.core.errors import InputError, listing
+from bayes_erg.core.jobs import Job
+from bayes_erg.core.seeds import seed_or_new
+from bayes_erg.core.waveforms import Waveforms
 from bayes_erg.erg import audit
 from bayes_erg.erg.calibrated import estimate_calibrated, prior_variants
 from bayes_erg.erg.covariance import covariance_test
@@ -19,13 +23,12 @@ from bayes_erg.erg.panels import Panel, make_panels
 from bayes_erg.erg.published import estimate_published
 from bayes_erg.erg.settings import Settings
 from bayes_erg.erg.tables import estimate_tables
-from bayes_erg.errors import InputError, listing
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source
-from bayes_erg.parallel import Job, seed_or_new
-from bayes_erg.results import Result, provenance, records
+from bayes_erg.results.kinds import Comparison
+from bayes_erg.results.provenance import provenance
+from bayes_erg.results.summaries import records
 from bayes_erg.stan.toolchain import find_toolchain
-from bayes_erg.waveforms import Waveforms
 
 
 def compare(
@@ -36,7 +39,7 @@ def compare(
     cores: int | None = None,
     progress: bool = True,
     **options: Any,
-) -> Result:
+) -> Comparison:
     """Compare groups' whole curves, and find where they differ.
 
     Args:
@@ -91,7 +94,7 @@ def compare(
     made = provenance(
         seed=seed, settings=asdict(settings), cmdstan=cmdstan, data_sha256=waveforms.fingerprint()
     )
-    return Result(
+    return Comparison(
         "comparison",
         tables,
         draws_tree(blocks, estimates.groups, excluded),

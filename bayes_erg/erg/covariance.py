@@ -6,11 +6,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.jobs import Job
+from bayes_erg.core.waveforms import Labels
 from bayes_erg.erg.panels import Panel
 from bayes_erg.models.robust import Regression, weighted_fit
-from bayes_erg.parallel import Job
-from bayes_erg.summaries import stacked
-from bayes_erg.waveforms import Array, Labels
+from bayes_erg.results.summaries import stacked
 
 PERMUTATIONS = 999
 ASPECTS = ("spread", "smoothness", "shape")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayes_erg.core.waveforms import Waveforms, split_by
 from bayes_erg.erg.design import select
 from bayes_erg.erg.measures.comparable import comparable_measures
 from bayes_erg.erg.measures.origins import from_origin
@@ -15,9 +16,9 @@ from bayes_erg.erg.measures.traces import ABSENT, measure_traces
 from bayes_erg.erg.settings import Settings
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source
-from bayes_erg.results import Result, provenance
-from bayes_erg.summaries import stacked
-from bayes_erg.waveforms import Waveforms, split_by
+from bayes_erg.results.kinds import Description
+from bayes_erg.results.provenance import provenance
+from bayes_erg.results.summaries import stacked
 
 CELL = ("group", "test", "channel", "visit", "flash")
 MOST_TIMES = 500
@@ -34,7 +35,7 @@ def describe(
     search_ms: Windows | None = None,
     origin: str = "baseline",
     flicker_hz: float | None = None,
-) -> Result:
+) -> Description:
     """Tabulate every measure by group, flash and visit, for any number of subjects.
 
     Repeats are averaged and then eyes, so that a subject counts once. A trace with no response has
@@ -53,7 +54,7 @@ def describe(
 
     Returns
     -------
-    Result
+    Description
         With the tables `means` (mean, SD and n), `subjects` (each one's values), `traces` (each
         one's measures) and `curves` (mean traces). `write_report` draws its figures.
 
@@ -101,7 +102,7 @@ def describe(
     }
     tables = {name: _in_order(table, order) for name, table in tables.items()}
     made = provenance(settings=asdict(settings.measuring), data_sha256=waveforms.fingerprint())
-    return Result("description", tables, xr.DataTree(), summary, made, waveforms.inputs)
+    return Description("description", tables, xr.DataTree(), summary, made, waveforms.inputs)
 
 
 def _keys(table: pd.DataFrame, *more: str) -> list[str]:

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bayes_erg.erg.measures.shapes import gaps_in
-from bayes_erg.erg.settings import Settings
-from bayes_erg.errors import InputError, listing
-from bayes_erg.io.tabular.cells import parse_numbers
-from bayes_erg.waveforms import (
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError, listing
+from bayes_erg.core.waveforms import (
     LABELS,
     POOLED,
     UNALIGNED,
-    Array,
     Waveforms,
     in_words,
     natural_order,
     spelt,
 )
+from bayes_erg.erg.measures.shapes import gaps_in
+from bayes_erg.erg.settings import Settings
+from bayes_erg.io.tabular.cells import parse_numbers
 
 MOST_GROUPS = 8
 MOST_SUBJECTS = 20_000

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.waveforms import Labels
 from bayes_erg.erg.estimates import GroupEstimate
 from bayes_erg.erg.grids import Block
 from bayes_erg.stan.sampling import thinned_alike
-from bayes_erg.waveforms import Array, Labels
 
 MOST_CURVES = 100  # observed and predicted curves kept for each cell, for figures
 

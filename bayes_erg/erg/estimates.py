@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.waveforms import Labels
 from bayes_erg.erg.panels import Panel
 from bayes_erg.models.matrices import Matrices
 from bayes_erg.stan.sampling import Diagnostics
-from bayes_erg.waveforms import Array, Labels
 
 
 @dataclass(frozen=True)

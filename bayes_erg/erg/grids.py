@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
+from bayes_erg.core.waveforms import Waveforms, in_words, split_by
 from bayes_erg.erg.design import Design
 from bayes_erg.erg.measures.comparable import comparable_measures
 from bayes_erg.erg.measures.origins import from_origin
 from bayes_erg.erg.measures.traces import measure_traces
 from bayes_erg.erg.screen import find_artefacts, unsteadiness
 from bayes_erg.erg.settings import Settings
-from bayes_erg.errors import InputError
 from bayes_erg.signal.gam import TOLERANCE_MS, resample
-from bayes_erg.waveforms import Array, Waveforms, in_words, split_by
 
 PUBLISHED_POINTS = 100
 MOST_POINTS = 2000

@@ -9,7 +9,7 @@ import pandas as pd
 from bayes_erg.erg.panels import FEWEST_SUBJECTS, Panel
 from bayes_erg.models.calibrated import mean_errors
 from bayes_erg.models.robust import Regression, is_estimable, weighted_fit
-from bayes_erg.summaries import INTERVAL, stacked
+from bayes_erg.results.summaries import INTERVAL, stacked
 
 DRAWS = 20_000
 COLUMNS = ["measure", "subjects", "not_measurable", "difference", "lower", "upper"]

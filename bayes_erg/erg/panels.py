@@ -7,13 +7,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError, listing, located
+from bayes_erg.core.waveforms import Labels, in_words, split_by
 from bayes_erg.erg.design import Design
 from bayes_erg.erg.grids import STIMULUS, Block
 from bayes_erg.erg.measures.protocols import protocol_for
 from bayes_erg.erg.settings import Settings
-from bayes_erg.errors import InputError, listing, located
 from bayes_erg.models.robust import Regression, is_estimable
-from bayes_erg.waveforms import Array, Labels, in_words, split_by
 
 FEWEST_SUBJECTS = 4
 FEWEST_PAIRS = 6

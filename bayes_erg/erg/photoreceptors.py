@@ -12,10 +12,11 @@ import pandas as pd
 from scipy import stats
 from scipy.optimize import least_squares
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
+from bayes_erg.core.waveforms import Waveforms, in_words, split_by
 from bayes_erg.erg.measures.traces import Measuring, measure_traces
-from bayes_erg.errors import InputError
-from bayes_erg.summaries import stacked
-from bayes_erg.waveforms import Array, Waveforms, in_words, split_by
+from bayes_erg.results.summaries import stacked
 
 PARAMETERS = ["rmax_uv", "log_sensitivity", "delay_ms"]
 EDGE_SHARE = 0.8  # of the time to the trough; after that the b-wave intrudes

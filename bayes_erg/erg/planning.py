@@ -9,19 +9,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
+from bayes_erg.core.jobs import Job
+from bayes_erg.core.seeds import seed_or_new
+from bayes_erg.core.waveforms import Waveforms
 from bayes_erg.erg.design import make_design
 from bayes_erg.erg.grids import make_blocks
 from bayes_erg.erg.panels import FEWEST_SUBJECTS, Panel, make_panels
 from bayes_erg.erg.settings import Settings
-from bayes_erg.errors import InputError
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source
 from bayes_erg.models.band import Question, half_widths
 from bayes_erg.models.robust import Regression, deviations, find_mode
-from bayes_erg.parallel import Job, seed_or_new
-from bayes_erg.results import Result, provenance, records
-from bayes_erg.summaries import stacked
-from bayes_erg.waveforms import Array, Waveforms
+from bayes_erg.results.kinds import StudyPlan
+from bayes_erg.results.provenance import provenance
+from bayes_erg.results.summaries import records, stacked
 
 SIZES = (8, 12, 18, 27, 40, 60)
 LARGEST_SIZE, MOST_SIMULATIONS, FEWEST_PILOT = 2000, 10_000, 10
@@ -48,7 +51,7 @@ def plan_study(
     cores: int | None = None,
     progress: bool = True,
     **options: Any,
-) -> Result:
+) -> StudyPlan:
     """How often the default comparison of two equal groups would find an effect, and a false one.
 
     Subjects are drawn with replacement from the pilot's deviations about its group means, each
@@ -116,7 +119,7 @@ def plan_study(
         for panel, values in zip(panels, effects, strict=True)
     )
     made = provenance(seed=seed, settings=asdict(settings), data_sha256=waveforms.fingerprint())
-    return Result(
+    return StudyPlan(
         "planning",
         {"power": power, "effect": shapes},
         xr.DataTree(),

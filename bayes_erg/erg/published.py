@@ -5,6 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import located
+from bayes_erg.core.jobs import Job
+from bayes_erg.core.waveforms import in_words
 from bayes_erg.erg.estimates import (
     SHUFFLES,
     ContrastEstimate,
@@ -13,7 +17,6 @@ from bayes_erg.erg.estimates import (
     shuffle_groups,
 )
 from bayes_erg.erg.panels import Panel
-from bayes_erg.errors import located
 from bayes_erg.models.priors import Priors
 from bayes_erg.models.published import (
     PublishedFit,
@@ -23,10 +26,8 @@ from bayes_erg.models.published import (
     plan_for,
 )
 from bayes_erg.models.robust import deviations
-from bayes_erg.parallel import Job
+from bayes_erg.results.summaries import INTERVAL
 from bayes_erg.stan.sampling import sampling, thinned_alike
-from bayes_erg.summaries import INTERVAL
-from bayes_erg.waveforms import Array, in_words
 
 
 def estimate_published(

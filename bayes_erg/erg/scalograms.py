@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayes_erg.core.waveforms import Waveforms
 from bayes_erg.erg.design import make_design
 from bayes_erg.erg.grids import make_blocks
 from bayes_erg.erg.panels import make_panels
@@ -13,9 +14,9 @@ from bayes_erg.erg.settings import Settings
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source
 from bayes_erg.oscillations.transforms import cwt
-from bayes_erg.results import Result, provenance
-from bayes_erg.summaries import stacked
-from bayes_erg.waveforms import Waveforms
+from bayes_erg.results.kinds import Scalograms
+from bayes_erg.results.provenance import provenance
+from bayes_erg.results.summaries import stacked
 
 BAND_HZ = (20, 300)
 
@@ -26,7 +27,7 @@ def group_scalograms(
     *,
     only: Mapping[str, Sequence[object]] | None = None,
     band_hz: Sequence[float] | None = None,
-) -> Result:
+) -> Scalograms:
     """The wavelet amplitude of each subject's mean curve: its mean and standard error by group.
 
     This describes, and tests nothing. `groups` and `only` are as for `compare`. The band is by
@@ -70,11 +71,11 @@ def group_scalograms(
         "warnings": notes,
         "notes": list(design.waveforms.notes),
     }
-    return Result(
+    return Scalograms(
         "scalograms",
         {"scalograms": stacked(parts)},
         xr.DataTree(),
         summary,
-        provenance(),
+        provenance(settings, waveforms.fingerprint()),
         waveforms.inputs,
     )

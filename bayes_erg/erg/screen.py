@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import median_abs_deviation, t
 
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
 
 FALSE_ALARMS = 0.01
 MAD_EFFICIENCY = 0.37

@@ -9,22 +9,25 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError, check_choice, listing
+from bayes_erg.core.jobs import Job
+from bayes_erg.core.seeds import seed_or_new
+from bayes_erg.core.waveforms import Waveforms, in_words, split_by
 from bayes_erg.erg.design import Design, make_design
 from bayes_erg.erg.measures.comparable import comparable_measures
 from bayes_erg.erg.measures.protocols import Windows, protocol_of
 from bayes_erg.erg.measures.traces import measure_traces
 from bayes_erg.erg.photoreceptors import fit_photoreceptors
 from bayes_erg.erg.settings import Settings
-from bayes_erg.errors import InputError, check_choice, listing
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source
 from bayes_erg.models.flash_series import FEWEST_FLASHES, fit_series, plan_for
 from bayes_erg.models.limbs import dependence, end_of_first_limb
-from bayes_erg.parallel import Job, seed_or_new
-from bayes_erg.results import Result, provenance, records
+from bayes_erg.results.kinds import FlashSeries
+from bayes_erg.results.provenance import provenance
+from bayes_erg.results.summaries import interval, records, stacked
 from bayes_erg.stan.sampling import sampling
-from bayes_erg.summaries import interval, stacked
-from bayes_erg.waveforms import Array, Waveforms, in_words, split_by
 
 FEWEST_SUBJECTS = 3
 LOG_FLASH_RANGE = (-8, 4)
@@ -46,7 +49,7 @@ def flash_series(
     seed: int | None = None,
     cores: int | None = None,
     progress: bool = True,
-) -> Result:
+) -> FlashSeries:
     """Fit how a response grows with the flash, in each group and subject, and compare the groups.
 
     Parameters
@@ -69,7 +72,7 @@ def flash_series(
 
     Returns
     -------
-    Result
+    FlashSeries
         With the tables `parameters`, `subjects` and `contrasts`. A group whose amplitude does not
         depend on the flash has no parameters, and is named in ``summary["no_dependence"]``.
 
@@ -117,7 +120,7 @@ def flash_series(
             tables, tree = _fit_amplitudes(table, curve, summary, np.random.default_rng(seed), job)
     summary["parameters"] = records(tables["parameters"])
     made = provenance(seed=seed, settings=asdict(settings), data_sha256=waveforms.fingerprint())
-    return Result("series", tables, tree, summary, made, waveforms.inputs)
+    return FlashSeries("series", tables, tree, summary, made, waveforms.inputs)
 
 
 def _fit_amplitudes(

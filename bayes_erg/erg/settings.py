@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bayes_erg.core.errors import InputError, check_choice
 from bayes_erg.erg.measures.traces import Measuring
-from bayes_erg.errors import InputError, check_choice
 from bayes_erg.models.priors import Priors
 
 

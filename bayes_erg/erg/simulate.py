@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit
 
-from bayes_erg.waveforms import Array, Waveforms
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.waveforms import Waveforms
 
 STEP_MS = 0.512
 START_MS = -50.9

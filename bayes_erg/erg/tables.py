@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_erg.convergence import convergence
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.convergence import convergence
+from bayes_erg.core.waveforms import WAVES
 from bayes_erg.erg.estimates import ContrastEstimate, Estimates, GroupEstimate
 from bayes_erg.erg.measures.protocols import Protocol, protocol_for
 from bayes_erg.erg.measures.shapes import Shapes
 from bayes_erg.erg.measures.waves import find_waves
 from bayes_erg.erg.settings import Settings
 from bayes_erg.models.matrices import ranked_eigenvalues
-from bayes_erg.summaries import INTERVAL, stacked
-from bayes_erg.waveforms import WAVES, Array
+from bayes_erg.results.summaries import INTERVAL, stacked
 
 MEASURABLE = 0.9  # a wave is reported if this share of the draws has it
 
@@ -96,7 +97,7 @@ def _waves(group: GroupEstimate, settings: Settings) -> pd.DataFrame:
             middle = float(np.nanmean(amplitude))
             chains = np.nan_to_num(amplitude, nan=middle).reshape(mu.shape[:2])
             interval = np.nanquantile(amplitude, INTERVAL)
-            values = [middle, *interval, np.nanmean(time_ms), *convergence([chains])]
+            values = [middle, *interval, np.nanmean(time_ms), *convergence([chains])[:2]]
         rows.append(values)
     columns = ["mean_uv", "lower_uv", "upper_uv", "time_ms", "rhat", "ess_bulk"]
     return pd.DataFrame(rows, pd.Index(found, name="wave", dtype=str), columns, float).reset_index()

@@ -9,15 +9,17 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from bayes_erg.errors import ConvergenceError, InputError, check_choice
+from bayes_erg.core.errors import ConvergenceError, InputError, check_choice
+from bayes_erg.core.jobs import Job
+from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.io.tabular.table import Table
 from bayes_erg.io.tabular.tables import Source, paths_in, read_table, refuse_doubled_rows
 from bayes_erg.models import von_mises
 from bayes_erg.models.von_mises import Angles, Mixture
-from bayes_erg.parallel import Job, seed_or_new
-from bayes_erg.results import Result, provenance, records
+from bayes_erg.results.kinds import AngleMixture
+from bayes_erg.results.provenance import provenance
+from bayes_erg.results.summaries import INTERVAL, pooled, records
 from bayes_erg.stan.sampling import Diagnostics, sampling
-from bayes_erg.summaries import INTERVAL, pooled
 
 METHODS = ("bayes", "em", "dictionary", "published")
 MOST_COMPONENTS = 8
@@ -46,7 +48,7 @@ def fit_angles(
     seed: int | None = None,
     cores: int | None = None,
     progress: bool = True,
-) -> Result:
+) -> AngleMixture:
     """Fit a mixture of von Mises distributions.
 
     Args:
@@ -99,7 +101,9 @@ def fit_angles(
         "warnings": [],
         "notes": [f"Rows with no angle were left out: {blank}."] if blank else [],
     }
-    return Result("angles", tables, tree, summary, provenance(seed=seed), paths_in(data))
+    return AngleMixture(
+        "angles", tables, tree, summary, provenance({}, "", seed=seed), paths_in(data)
+    )
 
 
 def read_angles(

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.signal import periodogram
 
-from bayes_erg.errors import check_choice
-from bayes_erg.recordings import Recording
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import check_choice
+from bayes_erg.core.recordings import Recording
 from bayes_erg.signal.filters import Signals, slow_signals, zero_phase
-from bayes_erg.waveforms import Array
 
 RATE_HZ = 10
 LOW_PASS_HZ = 0.3

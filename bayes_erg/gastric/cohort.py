@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 from scipy.stats import circmean
 
-from bayes_erg.errors import InputError, listing
+from bayes_erg.core.errors import InputError, listing
+from bayes_erg.core.jobs import Job
+from bayes_erg.core.shipping import TravellingFile
+from bayes_erg.core.waveforms import REFERENCE
 from bayes_erg.gastric.angles import read_angles
 from bayes_erg.gastric.directions import turned_to_duodenum, wave_directions
 from bayes_erg.io.recordings.sources import RecordingSource, read_positions
 from bayes_erg.io.tabular.cells import key_of
 from bayes_erg.io.tabular.labels import spellings
 from bayes_erg.io.tabular.tables import Source, read_table, refuse_doubled_rows
-from bayes_erg.parallel import Job, Shipped
-from bayes_erg.waveforms import REFERENCE
 
 type Recordings = str | os.PathLike[str] | Mapping[str, RecordingSource]
 
@@ -99,7 +100,7 @@ def directions_from(
             "column duodenum_deg beside the scores."
         )
     options = options | {"positions": read_positions(options["positions"]).reset_index()}
-    sources: Sequence[RecordingSource | Shipped]
+    sources: Sequence[RecordingSource | TravellingFile]
     if isinstance(recordings, Mapping):
         sources = _matched(subjects, recordings, "The recordings")
     else:
@@ -108,12 +109,16 @@ def directions_from(
         if len(twice := stems[stems.duplicated() & stems.isin(subjects)]):
             raise InputError(f"{recordings} has two files for {listing(twice)}. Keep one.")
         sources = _matched(
-            subjects, dict(zip(stems, map(Shipped, files), strict=True)), str(recordings)
+            subjects, dict(zip(stems, map(TravellingFile, files), strict=True)), str(recordings)
         )
 
     def analyse(task: tuple[Any, int]) -> tuple[pd.DataFrame, Mapping[str, Any]]:
         source, seed = task
-        with source.local() if isinstance(source, Shipped) else nullcontext(source) as recording:
+        with (
+            source.local()
+            if isinstance(source, TravellingFile)
+            else nullcontext(source) as recording
+        ):
             result = wave_directions(recording, **options, seed=seed)
         return result.directions, result.summary
 

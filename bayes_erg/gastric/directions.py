@@ -9,16 +9,17 @@ import xarray as xr
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import welch
 
-from bayes_erg.errors import InputError, listing
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError, listing
+from bayes_erg.core.recordings import Recording
+from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.io.recordings.sources import RecordingSource, read_positions, read_recording
 from bayes_erg.io.tabular.cells import key_of
 from bayes_erg.io.tabular.tables import Source, paths_in
-from bayes_erg.parallel import seed_or_new
-from bayes_erg.recordings import Recording
-from bayes_erg.results import Result, provenance
+from bayes_erg.results.kinds import WaveDirections
+from bayes_erg.results.provenance import provenance
 from bayes_erg.signal import phase
 from bayes_erg.signal.filters import Signals, analytic_signal, slow_signals, zero_phase
-from bayes_erg.waveforms import Array
 
 GASTRIC_BAND_HZ = (0.015, 0.25)
 # Durations are in cycles; at 3 cpm these are the paper's 2 s, and 120 s and 180 s.
@@ -38,7 +39,7 @@ def wave_directions(
     window_s: Sequence[float] | None = None,
     duodenum_deg: float | None = None,
     seed: int | None = None,
-) -> Result:
+) -> WaveDirections:
     """Find which way waves travel, and whether they are more than noise.
 
     Args:
@@ -107,8 +108,13 @@ def wave_directions(
         )[::step].reset_index(drop=True),
         "directions": directions,
     }
-    return Result(
-        "waves", tables, xr.DataTree(), summary, provenance(seed=seed, window_s=window_s), inputs
+    return WaveDirections(
+        "waves",
+        tables,
+        xr.DataTree(),
+        summary,
+        provenance({}, "", seed=seed, window_s=window_s),
+        inputs,
     )
 
 

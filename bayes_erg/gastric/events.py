@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.io.tabular.table import Table
 from bayes_erg.io.tabular.tables import Source, read_table
 from bayes_erg.io.tabular.units import TO_MS
-from bayes_erg.waveforms import Array
 
 BASELINE = "baseline"
 INFUSION, RETCH = re.compile(r"infus|emetine"), re.compile(r"retch|emesis|vomit")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayes_erg.parallel import Job
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.jobs import Job
 from bayes_erg.signal.transport import circular_barycenter, circular_distance
-from bayes_erg.waveforms import Array
 
 BINS = 72
 FEATURES = ("to_uniform", "to_barycenter", "abnormal_fraction")

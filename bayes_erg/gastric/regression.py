@@ -8,12 +8,12 @@ import pandas as pd
 import xarray as xr
 from scipy.stats import norm
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
+from bayes_erg.core.jobs import Job
 from bayes_erg.models import offset
-from bayes_erg.parallel import Job
+from bayes_erg.results.summaries import INTERVAL
 from bayes_erg.stan.sampling import sampling
-from bayes_erg.summaries import INTERVAL
-from bayes_erg.waveforms import Array
 
 NULLS = 199
 LEVEL = 0.05

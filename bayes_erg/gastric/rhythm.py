@@ -6,18 +6,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_erg.errors import InputError, check_choice
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError, check_choice
+from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.gastric import chain
 from bayes_erg.gastric.chain import FEATURES, Species, Windows
 from bayes_erg.gastric.events import BASELINE, read_periods
 from bayes_erg.io.recordings.sources import RecordingSource, read_recording
 from bayes_erg.io.tabular.tables import Source, paths_in
-from bayes_erg.parallel import seed_or_new
-from bayes_erg.results import Result, provenance, records
+from bayes_erg.results.kinds import Rhythm
+from bayes_erg.results.provenance import provenance
+from bayes_erg.results.summaries import holm, records, stacked
 from bayes_erg.signal.filters import Signals
 from bayes_erg.signal.peaks import find_peaks, published_p_value
-from bayes_erg.summaries import holm, stacked
-from bayes_erg.waveforms import Array
 
 LEVEL, BIPOLAR_LEVEL = 0.05, 0.015  # the second is the part that is kept for the fallback
 FEWEST_WINDOWS = 3
@@ -34,7 +35,7 @@ def gastric_rhythm(
     common_average: bool = False,
     test: str = "calibrated",
     seed: int | None = None,
-) -> Result:
+) -> Rhythm:
     """Test for a dominant frequency, and measure each window.
 
     Args:
@@ -100,7 +101,7 @@ def gastric_rhythm(
         "warnings": [warning] * (test == "published"),
         "notes": list(signals.notes),
     }
-    return Result("rhythm", tables, xr.DataTree(), summary, provenance(seed=seed), inputs)
+    return Rhythm("rhythm", tables, xr.DataTree(), summary, provenance({}, "", seed=seed), inputs)
 
 
 def find_rhythm(

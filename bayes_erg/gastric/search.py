@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
 
 MOST_NEIGHBOURS = 10
 PUBLISHED_SVMS = [(gamma, cost) for gamma in (1e-3, 1e-4) for cost in (1, 10, 100, 1000)]

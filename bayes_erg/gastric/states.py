@@ -10,7 +10,10 @@ import pandas as pd
 import xarray as xr
 from sklearn.metrics import confusion_matrix
 
-from bayes_erg.errors import InputError, check_choice, listing
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError, check_choice, listing
+from bayes_erg.core.jobs import Job
+from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.gastric import chain, validation
 from bayes_erg.gastric.chain import FEATURES, Windows
 from bayes_erg.gastric.events import read_periods
@@ -19,10 +22,11 @@ from bayes_erg.gastric.search import Choice
 from bayes_erg.gastric.validation import FEWEST_WINDOWS, Tested
 from bayes_erg.io.recordings.sources import RecordingSource, read_recording
 from bayes_erg.io.tabular.tables import Source, paths_in
-from bayes_erg.parallel import Job, seed_or_new
-from bayes_erg.results import Result, load, provenance
+from bayes_erg.results.kinds import States
+from bayes_erg.results.provenance import provenance
+from bayes_erg.results.result import Result
+from bayes_erg.results.storage import load
 from bayes_erg.signal.filters import Signals
-from bayes_erg.waveforms import Array
 
 LEVEL = 0.05
 USEFUL_ACCURACY = 0.75
@@ -44,7 +48,7 @@ def classify_states(
     seed: int | None = None,
     cores: int | None = None,
     progress: bool = True,
-) -> Result:
+) -> States:
     """Find whether windows of a recording tell its periods apart.
 
     Args:
@@ -71,8 +75,13 @@ def classify_states(
     summary |= dict.fromkeys(["state_detected", "accuracy", "chance_level", "p_value"])
     summary |= {"warnings": [], "notes": list(signals.notes)}
     if not summary["rhythm_found"]:
-        return Result(
-            "states", {"signals": tests}, xr.DataTree(), summary, provenance(seed=seed), inputs
+        return States(
+            "states",
+            {"signals": tests},
+            xr.DataTree(),
+            summary,
+            provenance({}, "", seed=seed),
+            inputs,
         )
 
     signals = signals.select(list(tests["signal"][tests["rhythm_found"]]))
@@ -129,7 +138,7 @@ def classify_states(
         "feature_sets": _feature_sets(choices[:10], signals),
         "nulls": pd.DataFrame({"balanced_accuracy": scores}),
     }
-    return Result("states", tables, xr.DataTree(), summary, provenance(seed=seed), inputs)
+    return States("states", tables, xr.DataTree(), summary, provenance({}, "", seed=seed), inputs)
 
 
 def predict_states(

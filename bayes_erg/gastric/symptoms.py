@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_erg.errors import InputError, check_choice, listing, located
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError, check_choice, listing, located
+from bayes_erg.core.jobs import Job
+from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.gastric import cohort
 from bayes_erg.gastric.angles import Density, angles_of, density_table, fit_density, some_draws
 from bayes_erg.gastric.directions import GASTRIC_BAND_HZ
@@ -15,11 +18,10 @@ from bayes_erg.gastric.features import BINS, FEATURES, transport_features
 from bayes_erg.gastric.regression import Scores, outlying_controls, regress
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.models import offset, von_mises
-from bayes_erg.parallel import Job, seed_or_new
-from bayes_erg.results import Result, provenance, records
+from bayes_erg.results.kinds import Symptoms
+from bayes_erg.results.provenance import provenance
+from bayes_erg.results.summaries import INTERVAL, records, stacked
 from bayes_erg.stan.sampling import compile_all, sampling
-from bayes_erg.summaries import INTERVAL, stacked
-from bayes_erg.waveforms import Array
 
 DRAWS = 200
 FEWEST_CONTROLS = 2
@@ -45,7 +47,7 @@ def fit_symptoms(
     seed: int | None = None,
     cores: int | None = None,
     progress: bool = True,
-) -> Result:
+) -> Symptoms:
     """Regress scores on features, and find who lies above the line.
 
     Give one of `directions`, `recordings` and `features`.
@@ -125,8 +127,8 @@ def fit_symptoms(
     }
     if not len(features):
         summary["abnormal_fraction"] = _older_regression(data[kept])
-    made = provenance(seed=seed, duodenum_deg=duodenum_deg, clustering=clustering)
-    return Result(
+    made = provenance({}, "", seed=seed, duodenum_deg=duodenum_deg, clustering=clustering)
+    return Symptoms(
         "symptoms", tables | fit.tables | {"subjects": data}, fit.draws, summary, made, inputs
     )
 

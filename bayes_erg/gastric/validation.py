@@ -8,8 +8,8 @@ from math import comb
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.gastric.search import Choice, balanced_accuracy, blocked_folds, search
-from bayes_erg.waveforms import Array
 
 FEWEST_WINDOWS = 4
 

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from filelock import SoftFileLock
 
-from bayes_erg.errors import BayesErgError, InputError
+from bayes_erg.core.errors import BayesErgError, InputError
 
 REPLACED, DRAWS = "replaced-", "draws.nc"
 LOCK, LOCK_SECONDS = ".bayes-erg.lock", 60

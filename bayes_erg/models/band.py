@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.models.robust import Mode, Regression, WeightedFit
-from bayes_erg.waveforms import Array
 
 # Flipped residuals are symmetric and real ones are skewed. At the 0.95 quantile a small, more
 # variable group gave false regions in over 6% of simulations; this one holds 5%.

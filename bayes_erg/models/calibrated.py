@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.jobs import Job
 from bayes_erg.models.matrices import Matrices, correlation_of, summarise_matrices
 from bayes_erg.models.priors import Priors
 from bayes_erg.models.robust import (
@@ -19,11 +21,9 @@ from bayes_erg.models.robust import (
     shrunk_scatter,
     weighted_fit,
 )
-from bayes_erg.parallel import Job
+from bayes_erg.results.summaries import pooled
 from bayes_erg.stan.chain import Warmup
 from bayes_erg.stan.sampling import Diagnostics, Draws, Plan, sample
-from bayes_erg.summaries import pooled
-from bayes_erg.waveforms import Array
 
 PROGRAM = "calibrated"
 KEPT = 200  # draws from which matrices over time and predicted curves are built

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
-from bayes_erg.parallel import Job
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.jobs import Job
 from bayes_erg.stan.chain import Warmup
 from bayes_erg.stan.sampling import Diagnostics, Draws, Plan, sample
-from bayes_erg.waveforms import Array
 
 PROGRAM = "flash_series"
 FEWEST_FLASHES = {"naka-rushton": 4, "photopic-hill": 5}

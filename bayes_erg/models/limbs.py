@@ -5,7 +5,7 @@ from scipy.optimize import least_squares
 from scipy.special import expit, fdtrc
 from scipy.stats import rankdata
 
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
 
 PERMUTATIONS = 1999
 LIMBS_APART = 1.5  # log units; nearer limbs are one shallow one

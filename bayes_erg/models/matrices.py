@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_erg.summaries import INTERVAL
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
+from bayes_erg.results.summaries import INTERVAL
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
 
 
 @dataclass(frozen=True)

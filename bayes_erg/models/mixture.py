@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import xlogy
 
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
 
 
 def memberships(log_joint: Array) -> tuple[Array, Array]:

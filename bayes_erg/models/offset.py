@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.jobs import Job
 from bayes_erg.models.mixture import memberships
-from bayes_erg.parallel import Job
 from bayes_erg.stan.chain import Warmup
 from bayes_erg.stan.sampling import Diagnostics, Draws, Plan, sample
-from bayes_erg.waveforms import Array
 
 PUBLISHED_OFFSETS = np.arange(1, 11) / 10
 SIGMA_FLOOR = 0.05

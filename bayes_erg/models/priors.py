@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
+from bayes_erg.core.jobs import Job
 from bayes_erg.models.matrices import Matrices, correlation_of, summarise_matrices
 from bayes_erg.models.mean_field import MeanField, mean_field
 from bayes_erg.models.priors import Priors
-from bayes_erg.parallel import Job
 from bayes_erg.stan.chain import Warmup
 from bayes_erg.stan.sampling import Diagnostics, Draws, Plan, sample
-from bayes_erg.waveforms import Array
 
 DF = 3.0
 MOST_TIMES = {"published_collapsed": 300, "published_onion": 120}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
 
 MOST_COMPONENTS = 8
 SUBJECTS_PER_COMPONENT = 4

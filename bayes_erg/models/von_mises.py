@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import i0e, i1e, softmax
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.jobs import Job
 from bayes_erg.models.mixture import memberships, relabelling
-from bayes_erg.parallel import Job
 from bayes_erg.stan.chain import Warmup
 from bayes_erg.stan.sampling import Diagnostics, Draws, Plan, sample, scattered
-from bayes_erg.waveforms import Array
 
 KAPPA_MAX = 1e7
 STARTS = 12

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.io.tabular.cells import key_of
 from bayes_erg.io.tabular.table import Table
 from bayes_erg.io.tabular.tables import Source, read_table, refuse_doubled_rows
-from bayes_erg.summaries import INTERVAL
-from bayes_erg.waveforms import Array
+from bayes_erg.results.summaries import INTERVAL
 
 FOLDS = 5
 FEWEST_SUBJECTS = 10

@@ -12,10 +12,10 @@ from scipy.signal import get_window, hilbert
 from scipy.sparse.linalg import eigsh
 from scipy.spatial.distance import pdist, squareform
 
-from bayes_erg.errors import InputError, needs_extra
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError, needs_extra
 from bayes_erg.oscillations.plane import TimeFrequency, check_size, checked
 from bayes_erg.oscillations.transforms import cwt
-from bayes_erg.waveforms import Array
 
 MOST_CYCLES = 5000
 

@@ -11,10 +11,10 @@ from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.signal import find_peaks, welch
 from scipy.special import xlogy
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.oscillations.plane import checked, checked_band
 from bayes_erg.signal.filters import analytic_signal, zero_phase
-from bayes_erg.waveforms import Array
 
 PHASE_BINS = 18
 BURST_BANDS_HZ = {"delta": (0, 3), "theta": (3, 8), "alpha": (8, 15)}

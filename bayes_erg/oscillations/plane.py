@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayes_erg.errors import InputError
-from bayes_erg.recordings import check_rate
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
+from bayes_erg.core.recordings import check_rate
 
 MOST_CELLS = 200_000_000
 
@@ -33,9 +33,16 @@ class TimeFrequency:
 
     def plot(self, *ridges_hz: Array) -> Any:
         """A matplotlib figure of the magnitudes, with any ridges drawn over them."""
-        from bayes_erg.plots.oscillations import plot_time_frequency
+        from bayes_erg.drawing.images import plot_time_frequency
 
-        return plot_time_frequency(self, *ridges_hz)
+        return plot_time_frequency(
+            self.time_s,
+            self.frequency_hz,
+            self.values,
+            ridges_hz,
+            log=self.method == "CWT",
+            title=self.method,
+        )
 
 
 def checked(samples: ArrayLike, rate_hz: float | None = 1.0) -> Array:

@@ -8,15 +8,16 @@ import pandas as pd
 import xarray as xr
 from scipy.signal import resample_poly
 
-from bayes_erg.errors import located
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import located
 from bayes_erg.io.recordings.sources import RecordingSource, read_recording
 from bayes_erg.io.tabular.tables import paths_in
 from bayes_erg.oscillations.plane import TimeFrequency, checked
 from bayes_erg.oscillations.ridges import ridge
 from bayes_erg.oscillations.transforms import deshape, stft
-from bayes_erg.results import Result, provenance
+from bayes_erg.results.kinds import PulseRates
+from bayes_erg.results.provenance import provenance
 from bayes_erg.signal.filters import zero_phase
-from bayes_erg.waveforms import Array
 
 RATE_HZ = 25
 HEART = {"band_hz": (0.6, 3.6), "window_s": 2.0, "step_hz": 1 / 80, "step_s": 1.0}
@@ -30,7 +31,7 @@ MOST_FRAMES_SHOWN = 300
 
 def pulse_rates(
     recording: RecordingSource, rate_hz: float | None = None, *, column: str | None = None
-) -> Result:
+) -> PulseRates:
     """Track both rates second by second, each with a quality from 0 to 1.
 
     The heart's ridge runs through the de-shaped and plain spectrograms together. Breathing moves
@@ -108,12 +109,12 @@ def pulse_rates(
         for name, tf in {"heart": heart, "breathing": breathing}.items()
     }
     tree = xr.DataTree.from_dict({"spectrograms": xr.Dataset(planes)})
-    return Result(
+    return PulseRates(
         "pulse",
         {"rates": rates},
         tree,
         summary | {"notes": list(recording.notes)},
-        provenance(),
+        provenance({}, ""),
         inputs,
     )
 

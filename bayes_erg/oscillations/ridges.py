@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.oscillations.plane import TimeFrequency
-from bayes_erg.waveforms import Array
 
 FLOOR = 1e-3  # of the largest magnitude; anything less is as good as nothing
 

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from scipy import fft
 from scipy.signal import hilbert
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.oscillations.plane import TimeFrequency, check_size, checked, checked_band, hop_of
-from bayes_erg.waveforms import Array
 
 BATCH_VALUES = 100_000
 REACH = 6  # standard deviations of the window on each side

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayes_erg.convergence import RHAT_MAX, convergence
-from bayes_erg.errors import ConvergenceError
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.convergence import convergence
+from bayes_erg.core.errors import ConvergenceError
 
 DF = 5
 ESS_MIN = 400
@@ -50,12 +50,10 @@ def until_converged(more: Callable[[], Array], advice: str) -> tuple[Array, dict
     for _ in range(EXTENSIONS):
         runs.append(more())
         draws = np.concatenate(runs, axis=1)
-        rhat, ess = convergence([draws])
-        if rhat <= RHAT_MAX and ess >= ESS_MIN:
-            return draws, {"rhat_max": rhat, "ess_bulk_min": ess}
+        if (reached := convergence([draws])).holds(ESS_MIN):
+            return draws, reached._asdict()
     raise ConvergenceError(
-        f"The chains did not converge (R-hat {rhat:.3f}, effective sample size {ess:.0f}), so no "
-        f"result is given. {advice}"
+        f"The chains did not converge ({reached}), so no result is given. {advice}"
     )
 
 

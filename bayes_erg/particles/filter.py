@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp, stdtrit
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.particles.swarm import IMPOSSIBLE, StateSpace, Swarm, observations, run_with_paths
-from bayes_erg.waveforms import Array
 
 FEWEST_ANCESTORS = 30
 

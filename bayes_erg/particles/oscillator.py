@@ -13,7 +13,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
+from bayes_erg.core.recordings import check_rate
 from bayes_erg.particles.parameters import smc2
 from bayes_erg.particles.swarm import (
     StateSpace,
@@ -22,8 +24,6 @@ from bayes_erg.particles.swarm import (
     observations,
     run_with_paths,
 )
-from bayes_erg.recordings import check_rate
-from bayes_erg.waveforms import Array
 
 MOST_SAMPLES = 5000
 

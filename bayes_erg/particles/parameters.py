@@ -9,10 +9,10 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, logit, logsumexp, softmax
 
-from bayes_erg.errors import ConvergenceError, InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import ConvergenceError, InputError
 from bayes_erg.particles.chains import Student, as_tree, until_converged
 from bayes_erg.particles.swarm import StateSpace, Swarm, observations, offspring
-from bayes_erg.waveforms import Array
 
 CHAINS = 4
 BATCH_PARTICLES = 30_000  # filters run together up to this, which fits a processor's cache

@@ -7,9 +7,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.particles.chains import as_tree, until_converged
-from bayes_erg.waveforms import Array
 
 CHAINS = 8
 ACCEPTANCE = 0.3

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayes_erg.errors import InputError
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 
 MOST_VALUES = 200_000_000
 IMPOSSIBLE = -1e300  # stands for the log of zero, with which weights would become NaN

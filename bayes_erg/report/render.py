@@ -11,12 +11,12 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from bayes_erg.errors import check_choice
+from bayes_erg.core.errors import check_choice
+from bayes_erg.core.waveforms import in_words
+from bayes_erg.drawing.style import to_svg
+from bayes_erg.drawing.words import measure_name
 from bayes_erg.io.saving import staged
-from bayes_erg.plots.style import to_svg
-from bayes_erg.plots.words import measure_name
-from bayes_erg.results import Result
-from bayes_erg.waveforms import in_words
+from bayes_erg.results.result import Result
 
 type Figures = Mapping[str, Callable[[Result], Any]]
 
@@ -82,14 +82,14 @@ def p_text(p_value: float) -> str:
 
 
 def _content(result: Result) -> ModuleType:
-    """Each analysis has a template of its name, and a module with `figures` and `headline`."""
-    return import_module(f"{__package__}.{result.analysis}")
+    """Each analysis has a folder of its name, whose `words` has `figures` and `headline`."""
+    return import_module(f"{__package__}.{result.analysis}.words")
 
 
 def template(name: str) -> Template:
     """A page's template, in which all text is escaped."""
     environment = Environment(
-        loader=PackageLoader("bayes_erg.report"),
+        loader=PackageLoader("bayes_erg.report", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -99,7 +99,7 @@ def template(name: str) -> Template:
     environment.filters |= {"percent": "{:.0%}".format, "p": p_text}
     environment.globals["MOST_ROWS"] = MOST_ROWS
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.get_template(f"{name}.html")
+    return environment.get_template(f"{name}/page.html")
 
 
 def _heading(column: str) -> str:

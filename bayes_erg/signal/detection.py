@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 from scipy.linalg import null_space, toeplitz
 
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
 
 # Kinds of noise, by their correlation and its length in ms.
 RIPPLES = (("rough", 12), ("smooth", 2), ("smooth", 5))

@@ -8,9 +8,9 @@ from scipy.fft import next_fast_len
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.signal import butter, hilbert, sosfiltfilt
 
-from bayes_erg.errors import listing
-from bayes_erg.recordings import Recording
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import listing
+from bayes_erg.core.recordings import Recording
 
 OVERSAMPLING = 10  # of the first stage's output, over the final rate
 ARTEFACT_PEAKS = 6  # an artefact is this many times the signal's usual peak

@@ -14,8 +14,8 @@ from pygam.utils import b_spline_basis
 from scipy.interpolate import BSpline
 from scipy.linalg import eigh
 
-from bayes_erg.errors import InputError
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 
 DEGREE = 3
 SMOOTHNESS = np.logspace(-5, 3, 33)

@@ -7,8 +7,8 @@ from scipy.signal import periodogram
 from scipy.special import digamma
 from scipy.stats import f_oneway, studentized_range
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.signal.filters import bridged
-from bayes_erg.waveforms import Array
 
 NULLS = 1999
 SEGMENT_CYCLES = 60

@@ -7,8 +7,8 @@ from scipy.fft import fft, ifft, next_fast_len
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 from scipy.sparse import csr_array
 
-from bayes_erg.errors import InputError
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 
 COHERENT = 0.5  # the phase gradient directionality above which a wave counts
 SURROGATES = 19

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.fft import dct, idct, next_fast_len
 
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
 
 QUARTILE_TO_SD = 1 / 0.6745
 

@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from scipy.optimize import linprog
 from scipy.sparse import csc_array
 
-from bayes_erg.errors import InputError
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 
 MOST_BINS = 720
 BATCH_VALUES = 100_000

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
-from bayes_erg.errors import ToolchainError
-from bayes_erg.parallel import Job
+from bayes_erg.core.errors import ToolchainError
+from bayes_erg.core.jobs import Job
 from bayes_erg.stan.toolchain import Toolchain, cache_folder, find_toolchain, say
 
 COMPILE = "import sys, cmdstanpy; cmdstanpy.compile_stan_file(sys.argv[1])"

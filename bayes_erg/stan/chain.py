@@ -16,9 +16,9 @@ import numpy as np
 import stanio
 from cmdstanpy.utils import stancsv
 
-from bayes_erg.errors import ToolchainError
-from bayes_erg.parallel import Job
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import ToolchainError
+from bayes_erg.core.jobs import Job
 
 
 @dataclass(frozen=True)

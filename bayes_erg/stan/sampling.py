@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from stanio.json import dump_stan_json
 
-from bayes_erg.convergence import RHAT_MAX, convergence
-from bayes_erg.errors import ConvergenceError
-from bayes_erg.parallel import Job
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.convergence import Convergence, convergence
+from bayes_erg.core.errors import ConvergenceError
+from bayes_erg.core.jobs import Job
 from bayes_erg.stan.build import executable
 from bayes_erg.stan.chain import State, Warmup, run_chain
-from bayes_erg.waveforms import Array
 
 CHAINS = 4
 EXTENSIONS = 12
@@ -58,6 +58,7 @@ class Diagnostics:
     program: str
     rhat_max: float
     ess_bulk_min: float
+    ess_tail_min: float
     divergences: int
     draws: int
     retries: int
@@ -111,14 +112,14 @@ def sample(
         if retries:
             job.extend(attempt.work)
         starts = [replace(warmup, position=position) for position in inits]
-        draws, rhat, ess = _attempt(attempt, starts, text, reduce, rng, job)
+        draws, reached = _attempt(attempt, starts, text, reduce, rng, job)
         diverging = draws.pop("diverging")
-        if rhat <= RHAT_MAX and ess >= plan.ess_min and not diverging.any():
+        if reached.holds(plan.ess_min) and not diverging.any():
             seconds = time.perf_counter() - began
-            return draws, Diagnostics(plan.program, rhat, ess, 0, diverging.size, retries, seconds)
+            return draws, Diagnostics(plan.program, *reached, 0, diverging.size, retries, seconds)
     raise ConvergenceError(
-        f"The fit did not converge in {len(warmups)} attempts (R-hat {rhat:.3f}, effective sample "
-        f"size {ess:.0f}, {int(diverging.sum())} divergences), so no result is given."
+        f"The fit did not converge in {len(warmups)} attempts ({reached}, "
+        f"{int(diverging.sum())} divergences), so no result is given."
     )
 
 
@@ -129,7 +130,7 @@ def _attempt(
     reduce: Reducer,
     rng: np.random.Generator,
     job: Job,
-) -> tuple[Draws, float, float]:
+) -> tuple[Draws, Convergence]:
     """Sample on until the chains converge, diverge, or prove hopeless."""
 
     def run(task: tuple[Warmup | State, np.random.Generator]) -> tuple[Draws, State]:
@@ -152,8 +153,7 @@ def _attempt(
         for name in runs[0][0]:
             new = np.stack([values[name] for values, _ in runs])
             draws[name] = np.concatenate([draws[name], new], axis=1) if extension else new
-        rhat, ess = convergence(draws[name] for name in plan.monitor)
-        converged = rhat <= RHAT_MAX and ess >= plan.ess_min
-        if converged or draws["diverging"].any() or not rhat < 1.5:
+        reached = convergence(draws[name] for name in plan.monitor)
+        if reached.holds(plan.ess_min) or draws["diverging"].any() or not reached.rhat_max < 1.5:
             break
-    return draws, rhat, ess
+    return draws, reached

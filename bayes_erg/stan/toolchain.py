@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from bayes_erg.errors import ToolchainError
-from bayes_erg.parallel import Job
+from bayes_erg.core.errors import ToolchainError
+from bayes_erg.core.jobs import Job
 
 OLDEST = (2, 37)
 ACTIVATION = "activate.sh"  # written last, so it marks a whole installation

@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit, softmax
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.models.experts.em import Mixture, expect
 from bayes_erg.models.experts.layout import Layout, Parameters
+from bayes_erg.results.summaries import INTERVAL, pooled, stacked
 from bayes_erg.subgroups.design import Design, varies_within
-from bayes_erg.summaries import INTERVAL, pooled, stacked
-from bayes_erg.waveforms import Array
 
 MOST_MEMBERSHIP_VALUES = 4_000_000
 DIMENSIONS = {

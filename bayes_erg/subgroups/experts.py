@@ -8,19 +8,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_erg.errors import ConvergenceError, check_choice
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import ConvergenceError, check_choice
+from bayes_erg.core.jobs import Job
+from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.models.experts.em import expect
 from bayes_erg.models.experts.posterior import approximate_draws, plan_for, sample_posterior
 from bayes_erg.models.experts.scaling import Scaling, standardised
-from bayes_erg.parallel import Job, seed_or_new
-from bayes_erg.results import Result, provenance, records
+from bayes_erg.results.kinds import Subgroups
+from bayes_erg.results.provenance import provenance
+from bayes_erg.results.summaries import records
 from bayes_erg.stan.sampling import sampling
 from bayes_erg.subgroups import estimates, selection
 from bayes_erg.subgroups.design import Design, Model, read_study
 from bayes_erg.subgroups.labels import class_by_label, visit_tests
 from bayes_erg.subgroups.selection import Candidate
-from bayes_erg.waveforms import Array
 
 UNSURE_ENTROPY = 0.6
 HIGH_PARETO_K = 0.7
@@ -38,7 +41,7 @@ def fit_experts(
     cores: int | None = None,
     progress: bool = True,
     **options: Any,
-) -> Result:
+) -> Subgroups:
     """Fit a mixture of experts, in which each subject belongs to one class throughout.
 
     Args:
@@ -118,7 +121,9 @@ def fit_experts(
             tables["visit_tests"] = tests
     node = "posterior" if method == "bayes" else "approximation"
     tree = xr.DataTree.from_dict({node: estimates.draws_dataset(design, draws)})
-    return Result("experts", tables, tree, summary, provenance(seed=seed, starts=starts), inputs)
+    return Subgroups(
+        "experts", tables, tree, summary, provenance({}, "", seed=seed, starts=starts), inputs
+    )
 
 
 def _sample(

@@ -7,7 +7,7 @@ from formulaic import Formula, SimpleFormula
 from formulaic.errors import FormulaicError
 from formulaic.parser.types import Factor
 
-from bayes_erg.errors import InputError, listing
+from bayes_erg.core.errors import InputError, listing
 
 FUNCTIONS = ("I", "C", "log", "log2", "log10", "exp", "center", "scale", "poly", "bs", "cr")
 ARITHMETIC = (

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bayes_erg.summaries import holm
+from bayes_erg.results.summaries import holm
 
 MOST_VISITS = 12
 PERMUTATIONS = 9999

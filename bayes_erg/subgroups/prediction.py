@@ -7,15 +7,15 @@ import pandas as pd
 from scipy.optimize.elementwise import find_root
 from scipy.special import expit, ndtr
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.io.tabular.tables import Source, read_table
 from bayes_erg.models.experts.em import expect
 from bayes_erg.models.experts.likelihood import Gaussian, Logistic
-from bayes_erg.results import Result
+from bayes_erg.results.result import Result
+from bayes_erg.results.summaries import INTERVAL
 from bayes_erg.subgroups.design import Design, Model, columns_in
 from bayes_erg.subgroups.estimates import membership_table, parameters_in
-from bayes_erg.summaries import INTERVAL
-from bayes_erg.waveforms import Array
 
 DRAWS = 200
 MOST_ROWS = 50_000

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_erg.errors import ConvergenceError, InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import ConvergenceError, InputError
+from bayes_erg.core.jobs import Job
 from bayes_erg.models.experts.em import (
     FEWEST_MEMBERS,
     SAME_MAXIMUM,
@@ -20,10 +22,8 @@ from bayes_erg.models.experts.layout import Layout
 from bayes_erg.models.experts.likelihood import Gaussian, Logistic
 from bayes_erg.models.experts.scaling import Scaling
 from bayes_erg.models.mixture import entropy, leave_one_out
-from bayes_erg.parallel import Job
+from bayes_erg.results.summaries import pooled
 from bayes_erg.subgroups.design import Design
-from bayes_erg.summaries import pooled
-from bayes_erg.waveforms import Array
 
 MOST_CLASSES = 8
 MOST_LOO_VALUES = 20_000_000

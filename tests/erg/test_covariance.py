@@ -3,12 +3,12 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
 from bayes_erg import Waveforms
+from bayes_erg.core.jobs import Job
 from bayes_erg.erg.covariance import covariance_test
 from bayes_erg.erg.design import make_design
 from bayes_erg.erg.grids import make_blocks
 from bayes_erg.erg.panels import make_panels
 from bayes_erg.erg.settings import Settings
-from bayes_erg.parallel import Job
 
 
 def run(rng, lengths=(4, 4), repeats=(1, 1), shift=0):

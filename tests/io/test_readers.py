@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from bayes_erg import InputError, read_waveforms
-from bayes_erg.waveforms import LABELS
+from bayes_erg.core.waveforms import LABELS
 from tests import exports
 from tests.exports import LAYOUTS, grid_text, small_study
 

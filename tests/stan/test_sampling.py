@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bayes_erg import ConvergenceError, Priors
-from bayes_erg.convergence import convergence
+from bayes_erg.core.convergence import convergence
 from bayes_erg.models.calibrated import plan_for, stan_data
 from bayes_erg.models.robust import Regression
 from bayes_erg.stan.sampling import sample
@@ -27,7 +27,8 @@ def test_samples_on_until_there_are_enough_effective_draws(task, rng, job):
     draws, diagnostics = sample(replace(plan, draws=50, ess_min=1500), data, keep_beta, rng, job)
     assert draws["beta"].shape[1] > 50
     assert diagnostics.retries == 0
-    assert (diagnostics.rhat_max, diagnostics.ess_bulk_min) == convergence([draws["beta"]])
+    assert (diagnostics.rhat_max, diagnostics.ess_bulk_min) == convergence([draws["beta"]])[:2]
+    assert diagnostics.ess_tail_min >= 400
     assert diagnostics.ess_bulk_min >= 1500
 
 

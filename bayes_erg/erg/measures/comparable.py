@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from bayes_erg.core.waveforms import Waveforms
 from bayes_erg.erg.measures.traces import ABSENT, Measured
 from bayes_erg.signal.smoothing import Smoother
-from bayes_erg.waveforms import Waveforms
 
 # Each wave's sign, and the wave from which it is measured.
 READ_FROM = {

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 from scipy.signal import butter, sosfiltfilt
 
-from bayes_erg.errors import InputError, check_choice
-from bayes_erg.waveforms import Array, Waveforms, in_words
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError, check_choice
+from bayes_erg.core.waveforms import Waveforms, in_words
 
 FEWEST_BEFORE = 5
 HARMONICS, REWEIGHTINGS = 3, 4

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize_scalar
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.erg.measures.presence import STRONG, flicker_evidence
 from bayes_erg.erg.measures.protocols import Protocol
 from bayes_erg.erg.measures.shapes import within
 from bayes_erg.erg.measures.waves import Found
-from bayes_erg.waveforms import Array
 
 RATES_HZ = (7, 47)  # a faster one must be stated, since it could be mains hum
 FEWEST_CYCLES = 1.9  # to tell a rate, or to see that a response does not repeat

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayes_erg.waveforms import Array, Waveforms
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.waveforms import Waveforms
 
 ORIGINS = ("baseline", "zero")
 # Drift makes earlier samples a worse guide, and this much holds a cycle of mains hum.

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.signal import butter, sosfiltfilt
 from scipy.special import fdtrc
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.erg.measures.protocols import Window
 from bayes_erg.erg.measures.shapes import within
-from bayes_erg.waveforms import Array
 
 BAND_HZ = (75, 300)
 COUNT = 4

@@ -8,8 +8,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.signal.detection import Detector
-from bayes_erg.waveforms import Array
 
 # Jeffreys' grades of a Bayes factor. Strong evidence in a trace alone shows a response.
 AGAINST, STRONG, DECISIVE = np.log([1 / 3, 10, 100])

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bayes_erg.errors import InputError, check_choice
-from bayes_erg.waveforms import WAVES, Labels
+from bayes_erg.core.errors import InputError, check_choice
+from bayes_erg.core.waveforms import WAVES, Labels
 
 type Window = tuple[float, float]
 type Windows = Mapping[str, Sequence[float]]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import find_peaks, peak_prominences
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.erg.measures.protocols import Window
 from bayes_erg.signal.smoothing import Smoother, robust_sd
-from bayes_erg.waveforms import Array
 
 FINE_MS, COARSE_MS = 1.0, 6.0  # what smoothing by these takes away is hiss, and ripple
 SMOOTHING, MOST_SMOOTHING_MS = 0.5, 4.0

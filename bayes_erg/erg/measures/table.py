@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from bayes_erg.core.waveforms import Waveforms
 from bayes_erg.erg.measures.protocols import Windows, protocol_of
 from bayes_erg.erg.measures.traces import Measuring, measure_traces
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source
-from bayes_erg.waveforms import Waveforms
 
 
 def measure(

@@ -10,6 +10,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError, check_choice
+from bayes_erg.core.waveforms import WAVES, Waveforms, split_by
 from bayes_erg.erg.measures import presence
 from bayes_erg.erg.measures.flicker import measure_flicker
 from bayes_erg.erg.measures.origins import ORIGINS, origins_of
@@ -17,8 +20,6 @@ from bayes_erg.erg.measures.potentials import oscillatory_potentials
 from bayes_erg.erg.measures.protocols import Protocol, Windows, protocol_for
 from bayes_erg.erg.measures.shapes import Shapes
 from bayes_erg.erg.measures.waves import NEAR, Found, find_waves
-from bayes_erg.errors import InputError, check_choice
-from bayes_erg.waveforms import WAVES, Array, Waveforms, split_by
 
 PRESENT, ABSENT, UNTESTED = "present", "not measurable", "not tested"
 ABOUT = ("measured_from", "origin_uv", "noise_uv", "doubts")

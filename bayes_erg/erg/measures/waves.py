@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.waveforms import CLEARED, WAVES
 from bayes_erg.erg.measures.protocols import Protocol
 from bayes_erg.erg.measures.shapes import Shapes, plausibility, turns_of, within
 from bayes_erg.signal.smoothing import robust_sd
-from bayes_erg.waveforms import CLEARED, WAVES, Array
 
 PHNR_FIXED_MS = 72
 NEAR = 1.15  # a peak within this factor of the time that its neighbours suggest agrees with them

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.io.erg.trace import Trace, left_out
 from bayes_erg.io.tabular.cells import key_of
 from bayes_erg.io.tabular.units import TO_UV
-from bayes_erg.waveforms import Array
 
 SIGNATURES = (b"ABF ", b"ABF2")
 NO_FLASH = (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.errors import InputError
 from bayes_erg.io.erg.privacy import shown
 from bayes_erg.io.erg.trace import EMPTY, File, Trace
 from bayes_erg.io.tabular.labels import without_zeros

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayes_erg.errors import InputError, listing
+from bayes_erg.core.errors import InputError, listing
+from bayes_erg.core.waveforms import CLEARED, LABELS, WAVES, Waveforms, in_words
 from bayes_erg.io.erg.labels import label_of
 from bayes_erg.io.tabular.cells import key_of
 from bayes_erg.io.tabular.tables import Source, read_table
-from bayes_erg.waveforms import CLEARED, LABELS, WAVES, Waveforms, in_words
 
 ACTIONS = ("move", "clear", "no_response", "reject")
 COUNTED = {
@@ -34,7 +34,7 @@ def with_corrections(waveforms: Waveforms, source: Source) -> Waveforms:
     """Place the sheet's cursors, leave out the traces that it rejects, and count them."""
     table = read_table(source, ["subject", "action"], may_be_empty=True)
     names = [name for name in LABELS if name in waveforms.traces and name in table.cells]
-    cells = table.cells.astype(object).reindex(columns=[*names, "action", "wave"]).fillna("")
+    cells = table.cells.reindex(columns=[*names, "action", "wave"]).astype(object).fillna("")
     times = table.numbers("time_ms") if "time_ms" in table.cells else np.full(len(cells), np.nan)
     positions = defaultdict(list)
     for position, labels in enumerate(waveforms.traces[names].to_dict("records")):

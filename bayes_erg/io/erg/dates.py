@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.errors import InputError
 from bayes_erg.io.erg.trace import File, Trace
 from bayes_erg.io.tabular.dates import ORDERS, readings
 

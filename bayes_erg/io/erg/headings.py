@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayes_erg.errors import listing
+from bayes_erg.core.errors import listing
+from bayes_erg.core.waveforms import LABELS
 from bayes_erg.io.erg.labels import STIMULUS
 from bayes_erg.io.erg.privacy import is_plain
 from bayes_erg.io.erg.tidy import DATES
@@ -14,7 +15,6 @@ from bayes_erg.io.tabular.cells import key_of, number_in, text_of
 from bayes_erg.io.tabular.grids import Grid
 from bayes_erg.io.tabular.labels import ALIASES, EYES, HAS_SUMMARY, is_summary
 from bayes_erg.io.tabular.units import TIME_COLUMN
-from bayes_erg.waveforms import LABELS
 
 UNIT_SUFFIX = re.compile(r"\s*[(\[\uff08][µμunm]?V[)\]\uff09]$|(^|[\s_,]+)[µμunm]V$|(^|_)V$", re.I)
 SAYS_NOTHING = {"", "amplitude", "voltage", "value", "signal", "response", "result", "erg"}

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.errors import InputError
+from bayes_erg.core.waveforms import LABELS
 from bayes_erg.io.erg.privacy import is_plain
 from bayes_erg.io.erg.trace import Trace
 from bayes_erg.io.tabular.cells import MISSING, key_of, number_in, parse_numbers, text_of
 from bayes_erg.io.tabular.grids import Grid
 from bayes_erg.io.tabular.labels import EYES, levels_of
-from bayes_erg.waveforms import LABELS
 
 STIMULUS = re.compile(
     r"^(da|la)(\b|\d|_)|flicker|scotopic|photopic|adapted|pattern|perg|phnr|oscillatory"

@@ -8,13 +8,13 @@ from fnmatch import translate
 from itertools import accumulate
 from typing import Any
 
-from bayes_erg.errors import InputError, listing
+from bayes_erg.core.errors import InputError, listing
+from bayes_erg.core.waveforms import LABELS
 from bayes_erg.io.erg.labels import label_of
 from bayes_erg.io.erg.trace import File, Trace
 from bayes_erg.io.tabular.cells import key_of, parse_text, text_of
 from bayes_erg.io.tabular.labels import standard_names
 from bayes_erg.io.tabular.tables import Source, read_table
-from bayes_erg.waveforms import LABELS
 
 ABOUT = ("number", "format", "traces", "holds", "left_out")  # what `inspect` tells, and we ignore
 OF_THE_FILE = ("skip", "time_unit", "amplitude_unit")

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from math import prod
 
+from bayes_erg.core.waveforms import in_words
 from bayes_erg.io.erg.privacy import shown
 from bayes_erg.io.erg.study import Study
 from bayes_erg.io.erg.trace import File, Trace
-from bayes_erg.waveforms import in_words
 
 SESSION = ("subject", "group", "visit", "test")
 WITHIN = ("channel", "eye", "flash", "repeat")

@@ -12,10 +12,10 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
+from bayes_erg.core.waveforms import LABELS
 from bayes_erg.io.erg.trace import File, Trace
 from bayes_erg.io.tabular.dates import NUMERIC, readings
 from bayes_erg.io.tabular.labels import SEX_KEYS, folded
-from bayes_erg.waveforms import LABELS
 
 WORDS = frozenset(files(__package__).joinpath("plain_words.txt").read_text("utf-8").split())
 PREFIX = re.compile(r"[A-Z]{2,3}|[a-z]{2,3}")

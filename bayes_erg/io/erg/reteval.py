@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.io.erg.stimuli import log_flash
 from bayes_erg.io.erg.trace import Trace, timed
 from bayes_erg.io.tabular.cells import key_of, number_in, text_of
 from bayes_erg.io.tabular.grids import Grid
 from bayes_erg.io.tabular.units import Units
-from bayes_erg.waveforms import Array
 
 PUPIL_MM2 = np.pi * 3**2
 IN_TROLANDS = "RETeval flashes given in Td·s were converted to log cd·s/m² for a 6 mm pupil."

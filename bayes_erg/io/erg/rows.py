@@ -6,6 +6,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.io.erg.checks import refuse_truncation
 from bayes_erg.io.erg.headings import SUMMARY
 from bayes_erg.io.erg.labels import add_implied_labels
@@ -16,7 +17,6 @@ from bayes_erg.io.tabular.cells import key_of, number_in
 from bayes_erg.io.tabular.grids import Grid
 from bayes_erg.io.tabular.labels import SUBJECT_KEYS, is_summary, standard_names
 from bayes_erg.io.tabular.units import TIME_COLUMN, Units
-from bayes_erg.waveforms import Array
 
 TIME_IN_HEADING = re.compile(r"(?:t|time)?[_ ]?([-−]?\d[\d.,]*(?:e[-+]?\d+)?)[_ ]?(ms|s)?", re.I)
 SPOILT_TIME = re.compile(r"^#\w|^(?:nan|n/a|-?inf\w*)$|\d\.\d+$", re.I)

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.errors import InputError
+from bayes_erg.core.waveforms import LABELS, Waveforms
 from bayes_erg.io.erg.corrections import with_corrections, with_device_cursors
 from bayes_erg.io.erg.labels import column_of
 from bayes_erg.io.erg.omissions import omissions
@@ -12,7 +13,6 @@ from bayes_erg.io.erg.privacy import is_public
 from bayes_erg.io.erg.study import Reading, read_study
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.io.tabular.units import Units
-from bayes_erg.waveforms import LABELS, Waveforms
 
 
 def read_waveforms(

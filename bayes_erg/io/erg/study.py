@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_erg.errors import InputError, check_choice
+from bayes_erg.core.errors import InputError, check_choice
+from bayes_erg.core.waveforms import LABELS, natural_order
 from bayes_erg.io.erg import checks
 from bayes_erg.io.erg.dates import Choices, read_dates
 from bayes_erg.io.erg.folders import CONVERTED, files_below
@@ -31,7 +32,6 @@ from bayes_erg.io.tabular.labels import one_spelling
 from bayes_erg.io.tabular.table import numbered, table_of
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.io.tabular.units import Units
-from bayes_erg.waveforms import LABELS, natural_order
 
 SKIPPED = "the labels sheet skips it"
 

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from bayes_erg.errors import listing
+from bayes_erg.core.errors import listing
+from bayes_erg.core.waveforms import LABELS
 from bayes_erg.io.erg.labels import label_of
 from bayes_erg.io.erg.privacy import is_plain
 from bayes_erg.io.erg.trace import Trace
@@ -11,7 +12,6 @@ from bayes_erg.io.tabular.cells import parse_text
 from bayes_erg.io.tabular.labels import SUBJECT_KEYS, folded, spellings, standard_names
 from bayes_erg.io.tabular.table import Table
 from bayes_erg.io.tabular.tables import Source, read_table
-from bayes_erg.waveforms import LABELS
 
 
 def join_subjects(traces: Sequence[Trace], source: Source) -> list[str]:

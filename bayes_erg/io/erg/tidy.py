@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_erg.errors import listing
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import listing
+from bayes_erg.core.waveforms import LABELS
 from bayes_erg.io.erg.checks import refuse_truncation
 from bayes_erg.io.erg.labels import label_of
 from bayes_erg.io.erg.trace import Trace
@@ -16,7 +18,6 @@ from bayes_erg.io.tabular.grids import Grid
 from bayes_erg.io.tabular.labels import folded, standard_names
 from bayes_erg.io.tabular.table import Table, table_under
 from bayes_erg.io.tabular.units import TO_MS, TO_UV, Units
-from bayes_erg.waveforms import LABELS, Array
 
 TIMES = (*(f"{name}_{unit}" for name in ("time", "t") for unit in TO_MS), "time", "ms")
 AMPLITUDES = (

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
 
 EMPTY = "it has no samples"
 

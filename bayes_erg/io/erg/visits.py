@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from statistics import median_low
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.errors import InputError
+from bayes_erg.core.waveforms import POOLED, UNALIGNED
 from bayes_erg.io.erg.dates import REMEDY, Choices
 from bayes_erg.io.erg.trace import File, Trace
 from bayes_erg.io.tabular.cells import number_in
-from bayes_erg.waveforms import POOLED, UNALIGNED
 
 STIMULUS = ("group", "test", "channel", "eye", "flash")
 SESSION_DAYS = 3  # tests that are spread over this long, and none run twice, are one session

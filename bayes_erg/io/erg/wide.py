@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.waveforms import LABELS
 from bayes_erg.io.erg.headings import label_columns
 from bayes_erg.io.erg.labels import add_implied_labels
 from bayes_erg.io.erg.trace import Trace, timed
@@ -9,7 +11,6 @@ from bayes_erg.io.tabular.cells import key_of, number_in, parse_numbers
 from bayes_erg.io.tabular.grids import HEADER_SEARCH_ROWS, Grid
 from bayes_erg.io.tabular.labels import ALIASES, is_summary
 from bayes_erg.io.tabular.units import TIME_COLUMN, TO_MS, TO_UV, Units, unit_in
-from bayes_erg.waveforms import LABELS, Array
 
 DEEPEST_HEADING = 200  # rows; a clinic's sheet has dozens above its times
 

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayes_erg.errors import InputError, listing
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError, listing
+from bayes_erg.core.recordings import Recording, check_rate
 from bayes_erg.io.tabular.cells import key_of, parse_numbers
 from bayes_erg.io.tabular.table import Table
 from bayes_erg.io.tabular.tables import Source, read_samples, read_table
 from bayes_erg.io.tabular.units import TIME_COLUMN, TO_MS, TO_UV
-from bayes_erg.recordings import Recording, check_rate
-from bayes_erg.waveforms import Array
 
 type RecordingSource = Recording | Source | np.ndarray | pd.Series
 

@@ -8,7 +8,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."})
 NO_NUMBER = MISSING | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 from bs4 import UnicodeDammit
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.errors import InputError
 from bayes_erg.io.tabular.grids import HEADER_SEARCH_ROWS, Grid, grid_of
 from bayes_erg.io.tabular.workbooks import SIGNATURES, read_workbook
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.io.tabular.cells import key_of, not_a_number, parse_numbers
-from bayes_erg.waveforms import Array
 
 HEADER_SEARCH_ROWS = 50
 LONGEST_BLANK = 50  # columns; whatever lies further off is brought in to this distance

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.io.tabular.cells import key_of, not_a_number, parse_numbers, parse_text
 from bayes_erg.io.tabular.dates import readings
 from bayes_erg.io.tabular.files import LongText
 from bayes_erg.io.tabular.grids import Grid
 from bayes_erg.io.tabular.labels import SUBJECT_KEYS, is_summary, levels_of, one_spelling
-from bayes_erg.waveforms import Array
 
 LIKE_A_NUMBER = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*")
 SUMMARY_ROWS = 5

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayes_erg.errors import InputError, listing
+from bayes_erg.core.errors import InputError, listing
 from bayes_erg.io.tabular.cells import key_of, number_in
 from bayes_erg.io.tabular.files import LongText, open_file
 from bayes_erg.io.tabular.grids import HEADER_SEARCH_ROWS, Grid, HeaderTest

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bayes_erg.errors import InputError, listing
+from bayes_erg.core.errors import InputError, listing
 from bayes_erg.io.tabular.cells import key_of
 
 TO_MS = {

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile, is_zipfile
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.errors import InputError
 from bayes_erg.io.tabular.grids import Grid, grid_of
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how xlsx and xls files begin

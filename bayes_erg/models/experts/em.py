@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.models.experts.layout import Layout, Parameters
 from bayes_erg.models.experts.likelihood import RIDGE, SIGMA_FLOOR, Gaussian, Logistic
 from bayes_erg.models.mixture import memberships
-from bayes_erg.waveforms import Array
 
 type Experts = Gaussian | Logistic
 

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from bayes_erg.waveforms import Array
+from bayes_erg.core.arrays import Array
 
 VARIANCES = ("shared", "residual", "class")
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, log_expit
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.models.experts.layout import Layout, Parameters
-from bayes_erg.waveforms import Array
 
 RIDGE = 0.01  # on standardised logits: it stops separation, and moves a real maximum by nothing
 SIGMA_FLOOR = 0.01  # of the outcome's standard deviation

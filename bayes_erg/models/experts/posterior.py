@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.jobs import Job
 from bayes_erg.models.experts.em import Maximum, Mixture, distinct
 from bayes_erg.models.experts.layout import Layout
 from bayes_erg.models.experts.likelihood import Gaussian
 from bayes_erg.models.mixture import relabelling
-from bayes_erg.parallel import Job
 from bayes_erg.stan.chain import Warmup
 from bayes_erg.stan.sampling import CHAINS, Diagnostics, Draws, Plan, sample, scattered
-from bayes_erg.waveforms import Array
 
 BETA_PRIOR_SD, GATE_PRIOR_SD = 2.0, 1.0
 RIVAL_GAP = 3.0  # a maximum this close to the best, in log-likelihood, gets a chain of its own

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_erg.errors import InputError
+from bayes_erg.core.arrays import Array
+from bayes_erg.core.errors import InputError
 from bayes_erg.models.experts.layout import Parameters
 from bayes_erg.models.experts.likelihood import Rows
-from bayes_erg.waveforms import Array
 
 
 @dataclass(frozen=True)

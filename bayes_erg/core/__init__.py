@@ -1,0 +1,1 @@
+"""The vocabulary that everything else shares: errors, the types of data, and ways to run work."""

@@ -1,0 +1,1 @@
+"""The report of `angles`: its words, its figures and its page."""

@@ -1,0 +1,1 @@
+"""The report of `comparison`: its words, its figures and its page."""

@@ -1,0 +1,1 @@
+"""The report of `description`: its words, its figures and its page."""

@@ -1,0 +1,1 @@
+"""The report of `experts`: its words, its figures and its page."""

@@ -1,0 +1,1 @@
+"""The report of `planning`: its words, its figures and its page."""

@@ -1,0 +1,1 @@
+"""The report of `pulse`: its words, its figures and its page."""

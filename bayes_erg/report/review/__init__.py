@@ -1,0 +1,1 @@
+"""The page on which cursors are checked and corrected, and their PDF."""

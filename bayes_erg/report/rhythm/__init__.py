@@ -1,0 +1,1 @@
+"""The report of `rhythm`: its words, its figures and its page."""

@@ -1,0 +1,1 @@
+"""The report of `scalograms`: its words, its figures and its page."""

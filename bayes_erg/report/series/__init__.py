@@ -1,0 +1,1 @@
+"""The report of `series`: its words, its figures and its page."""

@@ -1,0 +1,1 @@
+"""The report of `states`: its words, its figures and its page."""

@@ -1,0 +1,1 @@
+"""The report of `symptoms`: its words, its figures and its page."""

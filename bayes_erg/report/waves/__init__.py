@@ -1,0 +1,1 @@
+"""The report of `waves`: its words, its figures and its page."""

@@ -1,0 +1,30 @@
+"""What the report of wave directions says and shows."""
+
+from bayes_erg.report.render import Figures
+from bayes_erg.report.waves.figures import direction_field, directionality
+from bayes_erg.results.result import Result
+
+
+def figures(result: Result) -> Figures:
+    """The figures, by file name."""
+    return {"field": direction_field, "directionality": directionality}
+
+
+def headline(result: Result) -> str:
+    """The result in a sentence or two."""
+    summary = result.summary
+    if summary["propagation_found"] is False:
+        return "No propagation was found: the waves keep no steadier a direction than noise would."
+    heading = (
+        f"towards {summary['mean_direction_deg']:.0f}° on average, at "
+        f"a phase speed of {summary['median_speed_mm_s']:.1f} mm/s"
+    )
+    text = f"Waves travel {heading}."
+    if summary["propagation_found"] is None:
+        text = f"The phase moves {heading}, but the record is too short to test that against noise."
+    if summary["median_directionality"] < 0.8:
+        text += (
+            f" Directionality is low ({summary['median_directionality']:.2f}; a plane wave has "
+            "1): the front is curved, or noisy, so read the direction field and not only its mean."
+        )
+    return text

@@ -1,0 +1,1 @@
+"""What an analysis gives, how it is saved, and draws as tables."""
