@@ -11,8 +11,8 @@ import numpy as np
 from scipy.signal import butter, lfilter, sosfiltfilt
 
 from bayes_erg import classify_states, gastric_rhythm, read_recording, simulate_trial
-from bayes_erg.gastric import validation
-from bayes_erg.gastric.chain import SPECIES, gastric_signals
+from bayes_erg.gastric.state import validation
+from bayes_erg.gastric.state.windows import SPECIES, gastric_signals
 from bayes_erg.signal.filters import zero_phase
 from benchmarks.commands import run_command
 from benchmarks.common import rate, timed

@@ -7,7 +7,13 @@ from scipy.signal import butter, sosfiltfilt
 
 from bayes_erg import InputError, gastric_rhythm, load, read_recording, simulate_trial
 from bayes_erg.cli import main
-from bayes_erg.gastric.chain import FEATURES, SPECIES, cut_windows, gastric_signals, windows_of
+from bayes_erg.gastric.state.windows import (
+    FEATURES,
+    SPECIES,
+    cut_windows,
+    gastric_signals,
+    windows_of,
+)
 from bayes_erg.signal.filters import Signals, zero_phase
 
 FERRET = SPECIES["ferret"]
@@ -43,7 +49,7 @@ def test_the_low_pass_has_the_known_gain(cpm, gain):
 
 
 def test_the_chain_agrees_with_filtering_at_the_full_rate(rng, monkeypatch):
-    monkeypatch.setattr("bayes_erg.recordings.PIECE_VALUES", 50_000)
+    monkeypatch.setattr("bayes_erg.core.recordings.PIECE_VALUES", 50_000)
     samples = tone(9.6, 240, 3000) + 5 * tone(3600, 240, 3000) + rng.standard_normal(720_000)
     ours = gastric_signals(read_recording(samples, 3000), FERRET).values[:, 0]
     plain = sosfiltfilt(butter(4, 2.5, fs=3000, output="sos"), samples)[::300]

@@ -7,9 +7,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from bayes_erg import InputError, classify_states, predict_states, simulate_trial, write_report
 from bayes_erg.cli import main
-from bayes_erg.gastric import validation
-from bayes_erg.gastric.search import blocked_folds, neighbour_scores
-from bayes_erg.gastric.states import state_metrics
+from bayes_erg.gastric.state import validation
+from bayes_erg.gastric.state.classifier import state_metrics
+from bayes_erg.gastric.state.search import blocked_folds, neighbour_scores
 
 LABELS = np.repeat([0, 1, 2], (7, 15, 15))
 QUICK = {"rate_hz": 10, "seed": 1, "progress": False}

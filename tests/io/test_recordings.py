@@ -30,7 +30,7 @@ def test_tables_as_people_save_them(tmp_path, form):
 
 @pytest.mark.parametrize("kind", ["Edf", "Bdf", "npy"])
 def test_binary_files_are_read_in_pieces(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr("bayes_erg.recordings.PIECE_VALUES", 100)
+    monkeypatch.setattr("bayes_erg.core.recordings.PIECE_VALUES", 100)
     path = tmp_path / f"r.{kind.lower()}"
     if kind == "npy":
         np.save(path, VALUES)

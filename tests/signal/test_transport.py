@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import linprog
 
 from bayes_erg import InputError, circular_barycenter, circular_distance
-from bayes_erg.gastric.features import abnormal_fraction
+from bayes_erg.gastric.directions.features import abnormal_fraction
 from bayes_erg.models.von_mises import Mixture
 
 

@@ -46,11 +46,13 @@ def sample_posterior(
     rivals = [
         m for m in maxima if not m.flaw and m.log_likelihood > best.log_likelihood - RIVAL_GAP
     ]
-    origins = _like(layout, np.array([m.theta for m in distinct(rivals)[:CHAINS]]), best.theta)
+    origins = _relabelled_like(
+        layout, np.array([m.theta for m in distinct(rivals)[:CHAINS]]), best.theta
+    )
     raw = [np.linalg.solve(spread, _to_stan(layout, theta) - centre) for theta in origins]
 
     def reduce(values: Draws, _: np.random.Generator) -> Draws:
-        theta = _like(layout, _from_stan(layout, values["theta"]), best.theta)
+        theta = _relabelled_like(layout, _from_stan(layout, values["theta"]), best.theta)
         return {"theta": theta, "log_likelihood": values["log_likelihood"]}
 
     data = stan_data(mixture) | {"centre": centre, "spread": spread, "prior_precision": precision}
@@ -117,7 +119,7 @@ def _from_stan(layout: Layout, theta: Array) -> Array:
     return moved
 
 
-def _like(layout: Layout, theta: Array, reference: Array) -> Array:
+def _relabelled_like(layout: Layout, theta: Array, reference: Array) -> Array:
     """Relabel by mean trajectory and residual scale. The design's columns are orthonormal."""
     features = np.hstack([layout.beta, layout.sigma])
     return layout.reordered(theta, relabelling(theta[:, features], reference[features]))

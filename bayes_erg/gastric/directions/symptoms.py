@@ -11,11 +11,17 @@ from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError, check_choice, listing, located
 from bayes_erg.core.jobs import Job
 from bayes_erg.core.seeds import seed_or_new
-from bayes_erg.gastric import cohort
-from bayes_erg.gastric.angles import Density, angles_of, density_table, fit_density, some_draws
-from bayes_erg.gastric.directions import GASTRIC_BAND_HZ
-from bayes_erg.gastric.features import BINS, FEATURES, transport_features
-from bayes_erg.gastric.regression import Scores, outlying_controls, regress
+from bayes_erg.gastric.directions import cohort
+from bayes_erg.gastric.directions.angles import (
+    Density,
+    angles_of,
+    density_table,
+    fit_density,
+    some_draws,
+)
+from bayes_erg.gastric.directions.features import BINS, FEATURES, transport_features
+from bayes_erg.gastric.directions.propagation import GASTRIC_BAND_HZ
+from bayes_erg.gastric.directions.regression import Scores, outlying_controls, regress
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.models import offset, von_mises
 from bayes_erg.results.kinds import Symptoms
@@ -76,7 +82,7 @@ def fit_symptoms(
     data["excluded"] = data["subject"].isin(list(map(str, exclude)))
     if not len(features) and (data["is_control"] & ~data["excluded"]).sum() < FEWEST_CONTROLS:
         raise InputError("The barycenter needs two controls. Name their group with --controls.")
-    for_waves, for_densities, for_line = np.random.default_rng(seed).spawn(3)
+    for_directions, for_densities, for_line = np.random.default_rng(seed).spawn(3)
     duodenum_deg, terms = cohort.duodenum_of(data, duodenum_deg), list(features or FEATURES[:2])
     tables: dict[str, pd.DataFrame] = {}
     notes: list[str] = []
@@ -89,7 +95,7 @@ def fit_symptoms(
             options = {"positions": positions, "rate_hz": rate_hz, "band_hz": band_hz}
             options |= {"window_s": window_s, "duodenum_deg": duodenum_deg}
             parts, facts, notes = cohort.directions_from(
-                recordings, data["subject"], options, for_waves, job
+                recordings, data["subject"], options, for_directions, job
             )
             data = data.join(facts)
         if not len(features):
@@ -126,7 +132,7 @@ def fit_symptoms(
         "notes": notes,
     }
     if not len(features):
-        summary["abnormal_fraction"] = _older_regression(data[kept])
+        summary["abnormal_fraction"] = _abnormal_fraction_line(data[kept])
     made = provenance({}, "", seed=seed, duodenum_deg=duodenum_deg, clustering=clustering)
     return Symptoms(
         "symptoms", tables | fit.tables | {"subjects": data}, fit.draws, summary, made, inputs
@@ -188,7 +194,7 @@ def _features(
     return draws, tables | ({"diagnostics": stacked(checks)} if checks else {})
 
 
-def _older_regression(data: pd.DataFrame) -> dict[str, Any]:
+def _abnormal_fraction_line(data: pd.DataFrame) -> dict[str, Any]:
     slope, intercept = np.polyfit(data["abnormal_fraction"], data["score"], 1)
     return {
         "correlation": data["abnormal_fraction"].corr(data["score"]),

@@ -54,7 +54,7 @@ def wave_directions(
     inputs = paths_in(recording, positions)
     places, seed = read_positions(positions), seed_or_new(seed)
     rng = np.random.default_rng(seed)
-    signals, mesh, name = _on_array(read_recording(recording, rate_hz), places, band_hz)
+    signals, mesh, name = _electrode_signals(read_recording(recording, rate_hz), places, band_hz)
     analytic, kept, frequency_hz = _analytic(signals, band_hz, window_s, name)
     cycle, mesh = signals.rate_hz / frequency_hz, mesh.suited_to(analytic)
     null = phase.noise_shares(analytic, mesh, SUSTAINED * cycle, rng)
@@ -132,7 +132,7 @@ def _degrees(vectors: np.ndarray) -> Array:
     return np.degrees(np.angle(vectors)).astype(float) % 360
 
 
-def _on_array(
+def _electrode_signals(
     recording: Recording, places: pd.DataFrame, band_hz: Sequence[float]
 ) -> tuple[Signals, phase.Mesh, str]:
     """The live electrodes' signals, at a rate that suits the band."""

@@ -14,12 +14,20 @@ from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError, check_choice, listing
 from bayes_erg.core.jobs import Job
 from bayes_erg.core.seeds import seed_or_new
-from bayes_erg.gastric import chain, validation
-from bayes_erg.gastric.chain import FEATURES, Windows
-from bayes_erg.gastric.events import read_periods
-from bayes_erg.gastric.rhythm import baseline_cpm, find_rhythm
-from bayes_erg.gastric.search import Choice
-from bayes_erg.gastric.validation import FEWEST_WINDOWS, Tested
+from bayes_erg.gastric.state import validation
+from bayes_erg.gastric.state.events import read_periods
+from bayes_erg.gastric.state.rhythm import baseline_cpm, find_rhythm
+from bayes_erg.gastric.state.search import Choice
+from bayes_erg.gastric.state.validation import FEWEST_WINDOWS, HeldOut
+from bayes_erg.gastric.state.windows import (
+    FEATURES,
+    Windows,
+    bipolar,
+    cut_windows,
+    gastric_signals,
+    species_named,
+    window_starts,
+)
 from bayes_erg.io.recordings.sources import RecordingSource, read_recording
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.results.kinds import States
@@ -60,12 +68,12 @@ def classify_states(
     """
     inputs = paths_in(recording, events)
     check_choice("protocol", protocol, NULLS)
-    preset, seed = chain.species_named(species), seed_or_new(seed)
+    preset, seed = species_named(species), seed_or_new(seed)
     rng, recording = np.random.default_rng(seed), read_recording(recording, rate_hz, channels)
     periods = read_periods(events, recording.seconds)
-    starts, states = chain.window_starts(periods, preset), list(periods["period"].unique())
+    starts, states = window_starts(periods, preset), list(periods["period"].unique())
     _check_counts(starts["period"], states)
-    signals = chain.gastric_signals(recording, preset, contacts, common_average=common_average)
+    signals = gastric_signals(recording, preset, contacts, common_average=common_average)
     # The rhythm is sought over all periods, so that the choice of signals owes nothing to labels.
     signals, tests, _ = find_rhythm(signals, preset, periods, "calibrated", rng)
     summary: dict[str, Any] = {
@@ -85,25 +93,25 @@ def classify_states(
         )
 
     signals = signals.select(list(tests["signal"][tests["rhythm_found"]]))
-    windows = chain.cut_windows(signals, preset, starts["start_s"].to_numpy())
+    windows = cut_windows(signals, preset, starts["start_s"].to_numpy())
     clean = np.isfinite(windows.line_length).all(axis=1)
     windows, starts = windows.select(clean), starts[clean].reset_index(drop=True)
     _check_counts(starts["period"], states)
     labels = pd.Index(states).get_indexer(starts["period"])
 
     def features(train: np.ndarray, labels: np.ndarray) -> Array:
-        return windows.features(_centre(windows, train, labels))
+        return windows.features(_training_baseline_cpm(windows, train, labels))
 
     with Job(cores=cores, progress=progress) as job:
-        tested, choices, train, scores = evaluate(
+        held_out, choices, train, scores = validate_with_nulls(
             features, labels, protocol, nulls or NULLS[protocol], rng, job
         )
-    best, counts = choices[0], confusion_matrix(tested.labels, tested.predicted)
-    p_value = (1 + (scores >= tested.score - 1e-9).sum()) / (1 + len(scores))
+    best, counts = choices[0], confusion_matrix(held_out.labels, held_out.predicted)
+    p_value = (1 + (scores >= held_out.score - 1e-9).sum()) / (1 + len(scores))
     summary |= {
-        "state_detected": bool(p_value <= LEVEL and tested.score >= USEFUL_ACCURACY),
+        "state_detected": bool(p_value <= LEVEL and held_out.score >= USEFUL_ACCURACY),
         "accuracy": counts.trace() / counts.sum(),
-        "balanced_accuracy": tested.score,
+        "balanced_accuracy": held_out.score,
         "chance_level": scores.mean() if len(scores) else None,
         "p_value": p_value,
         "least_p_value": 1 / (1 + len(scores)),
@@ -111,7 +119,7 @@ def classify_states(
         | {
             "signal": signals.channels[best.signal],
             "features": [FEATURES[f] for f in best.features],
-            "baseline_cpm": _centre(windows, train, labels)[best.signal],
+            "baseline_cpm": _training_baseline_cpm(windows, train, labels)[best.signal],
             "chain": {
                 "species": species,
                 "channels": list(recording.channels),
@@ -125,7 +133,7 @@ def classify_states(
             "The published protocol mistakes drift for state. It is not evidence of detection."
         ]
     table = starts.rename(columns={"period": "state"}).assign(trained=starts.index.isin(train))
-    table.loc[tested.windows, "predicted"] = np.take(states, tested.predicted)
+    table.loc[held_out.windows, "predicted"] = np.take(states, held_out.predicted)
     table[list(FEATURES)] = features(train, labels)[:, best.signal]
     confusion = pd.DataFrame(
         counts, pd.Index(states, name="state"), pd.Index(states, name="predicted")
@@ -155,19 +163,17 @@ def predict_states(
     if "classifier" not in result.summary:
         raise InputError("That result holds no classifier.")
     saved, trained = result.summary["classifier"], result.windows.query("trained")
-    options, preset = saved["chain"], chain.species_named(saved["chain"]["species"])
+    options, preset = saved["chain"], species_named(saved["chain"]["species"])
     recording = read_recording(recording, rate_hz, options["channels"])
-    signals = chain.gastric_signals(
+    signals = gastric_signals(
         recording, preset, options["contacts"], common_average=options["common_average"]
     )
     if saved["signal"] not in signals.channels and len(signals.channels) > 1:
-        signals = chain.bipolar(signals)
+        signals = bipolar(signals)
     if saved["signal"] not in signals.channels:
         raise recording.error(f"the classifier's signal, {saved['signal']!r}, is dead.")
-    starts = chain.window_starts(read_periods(None, recording.seconds), preset)[["start_s"]]
-    windows = chain.cut_windows(
-        signals.select([saved["signal"]]), preset, starts["start_s"].to_numpy()
-    )
+    starts = window_starts(read_periods(None, recording.seconds), preset)[["start_s"]]
+    windows = cut_windows(signals.select([saved["signal"]]), preset, starts["start_s"].to_numpy())
     values = windows.features(np.array([saved["baseline_cpm"]]))
     columns = tuple(map(FEATURES.index, saved["features"]))
     choice = Choice(0, columns, saved["neighbours"], saved["gamma"], saved["cost"])
@@ -177,35 +183,35 @@ def predict_states(
     return starts.assign(predicted=predicted.where(clean))
 
 
-def evaluate(
+def validate_with_nulls(
     features: validation.Features,
     labels: np.ndarray,
-    protocol: str,
+    scheme: str,
     nulls: int,
     rng: np.random.Generator,
     job: Job,
-) -> tuple[Tested, list[Choice], np.ndarray, Array]:
+) -> tuple[HeldOut, list[Choice], np.ndarray, Array]:
     """Held-out predictions, the final search and its training windows, and the nulls' scores."""
     seed = int(rng.integers(2**31))
-    if protocol == "published":
-        tested, choices, train = validation.published(features, labels, seed)
+    if scheme == "published":
+        held_out, choices, train = validation.published(features, labels, seed)
         false = [rng.permutation(labels) for _ in range(nulls)]
     else:
-        tested, train = validation.nested(features, labels), np.arange(len(labels))
+        held_out, train = validation.nested(features, labels), np.arange(len(labels))
         choices = validation.best_choices(features(train, labels), labels, train)
         false = validation.moved_boundaries(labels, nulls, rng)
 
     def score(labels: np.ndarray) -> float:
-        if protocol == "published":
+        if scheme == "published":
             return validation.published(features, labels, seed)[0].score
         return validation.nested(features, labels).score
 
     with job.stage("Repeating the search with false labels", len(false)):
         return (
-            tested,
+            held_out,
             choices,
             train,
-            np.array(job.map(score, false, work=1, gil=protocol == "published")),
+            np.array(job.map(score, false, work=1, gil=scheme == "published")),
         )
 
 
@@ -221,7 +227,7 @@ def state_metrics(confusion: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _centre(windows: Windows, train: np.ndarray, labels: np.ndarray) -> Array:
+def _training_baseline_cpm(windows: Windows, train: np.ndarray, labels: np.ndarray) -> Array:
     """The baseline frequency: that of the first state, in the training windows."""
     return baseline_cpm(windows, train[labels[train] == 0])
 

@@ -100,7 +100,7 @@ def search(
             for own, row, margin in zip(sets, scores, margins, strict=True)
         ]
         return (
-            [_or_svm(c, features, labels, folds, PUBLISHED_SVMS) for c in choices]
+            [_svm_if_better(c, features, labels, folds, PUBLISHED_SVMS) for c in choices]
             if published
             else choices
         )
@@ -109,7 +109,7 @@ def search(
         c for signal in range(len(squares)) for c in _greedy(signal, features.shape[2], tried)
     ]
     best, *others = sorted(choices, key=lambda choice: choice.rank, reverse=True)
-    return [best if published else _or_svm(best, features, labels, folds, SVMS), *others]
+    return [best if published else _svm_if_better(best, features, labels, folds, SVMS), *others]
 
 
 def neighbour_scores(distances: Array, labels: np.ndarray) -> tuple[Array, Array]:
@@ -138,7 +138,7 @@ def _greedy(
             return
 
 
-def _or_svm(
+def _svm_if_better(
     choice: Choice, features: Array, labels: np.ndarray, folds: Folds, grid: Grid
 ) -> Choice:
     """The best SVM on the same features, if it beats the neighbours."""

@@ -88,7 +88,7 @@ def fit_angles(
         tables["diagnostics"] = pd.DataFrame([asdict(density.diagnostics)])
         values = {
             n: (("chain", "draw", "component"), v)
-            for n, v in _named(density.draws, density.best).items()
+            for n, v in _mean_kappa_weight(density.draws, density.best).items()
         }
         tree["posterior"] = xr.Dataset(values, {"component": tables["components"]["component"]})
     blank = len(table.cells) - len(rows)
@@ -216,7 +216,7 @@ def _selection(angles: Angles, fits: dict[int, Mixture]) -> pd.DataFrame:
     return pd.DataFrame({"components": sizes, "log_likelihood": heights, "bic": bic})
 
 
-def _named(mixture: Mixture, centre: Mixture) -> dict[str, np.ndarray]:
+def _mean_kappa_weight(mixture: Mixture, centre: Mixture) -> dict[str, np.ndarray]:
     """Means are unwrapped about those of `centre`, so that an interval may pass 0 or 360."""
     middle = np.degrees(np.angle(centre.point)) % 360
     turn = np.degrees(np.angle(mixture.point * np.exp(-1j * np.angle(centre.point))))
@@ -225,7 +225,7 @@ def _named(mixture: Mixture, centre: Mixture) -> dict[str, np.ndarray]:
 
 def _components(density: Density) -> pd.DataFrame:
     table = {"component": np.arange(len(density.best.weight)) + 1}
-    for name, values in _named(some_draws(density, 10**6), density.best).items():
+    for name, values in _mean_kappa_weight(some_draws(density, 10**6), density.best).items():
         table[name] = values.mean(axis=0) if name == "weight" else np.median(values, axis=0)
         if density.draws:
             table[f"{name}_lower"], table[f"{name}_upper"] = np.quantile(values, INTERVAL, axis=0)

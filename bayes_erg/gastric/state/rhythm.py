@@ -9,9 +9,17 @@ import xarray as xr
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError, check_choice
 from bayes_erg.core.seeds import seed_or_new
-from bayes_erg.gastric import chain
-from bayes_erg.gastric.chain import FEATURES, Species, Windows
-from bayes_erg.gastric.events import BASELINE, read_periods
+from bayes_erg.gastric.state.events import BASELINE, read_periods
+from bayes_erg.gastric.state.windows import (
+    FEATURES,
+    Species,
+    Windows,
+    bipolar,
+    cut_windows,
+    gastric_signals,
+    species_named,
+    window_starts,
+)
 from bayes_erg.io.recordings.sources import RecordingSource, read_recording
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.results.kinds import Rhythm
@@ -51,11 +59,11 @@ def gastric_rhythm(
     """
     inputs = paths_in(recording, events)
     check_choice("test", test, ("calibrated", "published"))
-    preset, seed = chain.species_named(species), seed_or_new(seed)
+    preset, seed = species_named(species), seed_or_new(seed)
     recording = read_recording(recording, rate_hz, channels)
     periods = read_periods(events, recording.seconds)
-    signals = chain.gastric_signals(recording, preset, contacts, common_average=common_average)
-    starts = chain.window_starts(periods, preset)
+    signals = gastric_signals(recording, preset, contacts, common_average=common_average)
+    starts = window_starts(periods, preset)
     at_baseline = (starts["period"] == BASELINE).to_numpy()
     starts.insert(0, "trial", (np.diff(at_baseline * 1, prepend=0) > 0).cumsum())
     if at_baseline.sum() < FEWEST_WINDOWS:
@@ -67,7 +75,7 @@ def gastric_rhythm(
     signals, tests, spectra = find_rhythm(
         signals, preset, baseline, test, np.random.default_rng(seed)
     )
-    windows = chain.cut_windows(signals, preset, starts["start_s"].to_numpy())
+    windows = cut_windows(signals, preset, starts["start_s"].to_numpy())
     table = window_table(windows, signals.channels, starts, baseline_cpm(windows, at_baseline))
 
     best = (
@@ -112,11 +120,13 @@ def find_rhythm(
     levels = (
         (LEVEL, LEVEL) if test == "published" else (LEVEL - several * BIPOLAR_LEVEL, BIPOLAR_LEVEL)
     )
-    tests, spectra = _tested(signals, species, periods, test, levels[0], rng)
+    tests, spectra = _rhythm_tests(signals, species, periods, test, levels[0], rng)
     if several and not tests["rhythm_found"].any():
-        pairs = chain.bipolar(signals)
+        pairs = bipolar(signals)
         more = (
-            _tested(pairs, species, periods, test, levels[1], rng) if np.ptp(pairs.values) else None
+            _rhythm_tests(pairs, species, periods, test, levels[1], rng)
+            if np.ptp(pairs.values)
+            else None
         )
         if more and more[0]["rhythm_found"].any():
             return pairs, pd.concat([tests, more[0]], ignore_index=True), more[1]
@@ -142,7 +152,7 @@ def window_table(
     )
 
 
-def _tested(
+def _rhythm_tests(
     signals: Signals,
     species: Species,
     periods: pd.DataFrame,
@@ -170,8 +180,8 @@ def _tested(
     )
     table = table.assign(p_value=peaks.p_value, p_value_adjusted=holm(peaks.p_value))
     if test == "published":
-        windows = chain.cut_windows(
-            signals, species, chain.window_starts(periods, species)["start_s"].to_numpy()
+        windows = cut_windows(
+            signals, species, window_starts(periods, species)["start_s"].to_numpy()
         )
         clean = [power[np.isfinite(power[:, 0])] for power in windows.power.swapaxes(0, 1)]
         table["peak_cpm"] = [windows.cpm[p.sum(axis=0).argmax()] for p in clean]

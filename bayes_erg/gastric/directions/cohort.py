@@ -14,8 +14,8 @@ from bayes_erg.core.errors import InputError, listing
 from bayes_erg.core.jobs import Job
 from bayes_erg.core.shipping import TravellingFile
 from bayes_erg.core.waveforms import REFERENCE
-from bayes_erg.gastric.angles import read_angles
-from bayes_erg.gastric.directions import turned_to_duodenum, wave_directions
+from bayes_erg.gastric.directions.angles import read_angles
+from bayes_erg.gastric.directions.propagation import turned_to_duodenum, wave_directions
 from bayes_erg.io.recordings.sources import RecordingSource, read_positions
 from bayes_erg.io.tabular.cells import key_of
 from bayes_erg.io.tabular.labels import spellings
@@ -23,7 +23,7 @@ from bayes_erg.io.tabular.tables import Source, read_table, refuse_doubled_rows
 
 type Recordings = str | os.PathLike[str] | Mapping[str, RecordingSource]
 
-WAVE_FACTS = ("sustained_share", "noise_share", "noise_share_max")
+PROPAGATION_FACTS = ("sustained_share", "noise_share", "noise_share_max")
 
 
 def read_scores(
@@ -77,7 +77,7 @@ def directions_in(
     if not (named := table.subject_column):
         raise table.error("it needs a column named subject.")
     by_subject = dict(list(rows.groupby(table.names(named))))
-    own = _matched(subjects, by_subject, table.name)
+    own = _in_subjects_order(subjects, by_subject, table.name)
     return (
         own if duodenum_deg is None else [turned_to_duodenum(part, duodenum_deg)[1] for part in own]
     )
@@ -102,13 +102,13 @@ def directions_from(
     options = options | {"positions": read_positions(options["positions"]).reset_index()}
     sources: Sequence[RecordingSource | TravellingFile]
     if isinstance(recordings, Mapping):
-        sources = _matched(subjects, recordings, "The recordings")
+        sources = _in_subjects_order(subjects, recordings, "The recordings")
     else:
         files = sorted(path for path in Path(recordings).glob("*") if path.is_file())
         stems = pd.Series([path.stem for path in files], dtype=str)
         if len(twice := stems[stems.duplicated() & stems.isin(subjects)]):
             raise InputError(f"{recordings} has two files for {listing(twice)}. Keep one.")
-        sources = _matched(
+        sources = _in_subjects_order(
             subjects, dict(zip(stems, map(TravellingFile, files), strict=True)), str(recordings)
         )
 
@@ -132,10 +132,10 @@ def directions_from(
         for name, own in zip(subjects, facts["notes"] + facts["warnings"], strict=True)
         if own
     ]
-    return [table for table, _ in found], facts[[*WAVE_FACTS, "peak_shift_deg"]], notes
+    return [table for table, _ in found], facts[[*PROPAGATION_FACTS, "peak_shift_deg"]], notes
 
 
-def _matched[T](subjects: pd.Series, present: Mapping[str, T], place: str) -> list[T]:
+def _in_subjects_order[T](subjects: pd.Series, present: Mapping[str, T], place: str) -> list[T]:
     names = spellings(subjects, present)
     if absent := [subject for subject in subjects if names[subject] not in present]:
         raise InputError(

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from bayes_erg.core.arrays import Array
-from bayes_erg.gastric.search import Choice, balanced_accuracy, blocked_folds, search
+from bayes_erg.gastric.state.search import Choice, balanced_accuracy, blocked_folds, search
 
 FEWEST_WINDOWS = 4
 
@@ -18,7 +18,7 @@ type Features = Callable[[np.ndarray, np.ndarray], Array]
 
 
 @dataclass(frozen=True)
-class Tested:
+class HeldOut:
     """The windows that were held out, and their true and predicted states."""
 
     windows: np.ndarray
@@ -35,20 +35,20 @@ def best_choices(values: Array, labels: np.ndarray, train: np.ndarray) -> list[C
     return search(values[train], labels[train], blocked_folds(labels[train], train))
 
 
-def nested(features: Features, labels: np.ndarray) -> Tested:
+def nested(features: Features, labels: np.ndarray) -> HeldOut:
     """Predict each third of each state from a search that saw only the rest."""
     everything, predicted = np.arange(len(labels)), np.empty_like(labels)
     for train, test in blocked_folds(labels, everything):
         values = features(train, labels)
         best = best_choices(values, labels, train)[0]
         predicted[test] = best.predict(values[train], labels[train], values[test])
-    return Tested(everything, labels, predicted)
+    return HeldOut(everything, labels, predicted)
 
 
 def published(
     features: Features, labels: np.ndarray, seed: int
-) -> tuple[Tested, list[Choice], np.ndarray]:
-    """The paper's protocol, with its choices and its training windows. Its splits are random."""
+) -> tuple[HeldOut, list[Choice], np.ndarray]:
+    """The paper's validation, with its choices and its training windows. It splits at random."""
     rng, sizes = np.random.default_rng(seed), np.bincount(labels)
     equal = np.concatenate(
         [rng.choice(np.flatnonzero(labels == k), sizes.min(), False) for k in range(len(sizes))]
@@ -63,7 +63,7 @@ def published(
         values[train], labels[train], list(splitter.split(train, labels[train])), published=True
     )
     predicted = choices[0].predict(values[train], labels[train], values[test])
-    return Tested(test, labels[test], predicted), choices, train
+    return HeldOut(test, labels[test], predicted), choices, train
 
 
 def moved_boundaries(labels: np.ndarray, most: int, rng: np.random.Generator) -> list[np.ndarray]:

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
-from bayes_erg.gastric.features import BINS
+from bayes_erg.gastric.directions.features import BINS
 from bayes_erg.models.von_mises import Mixture
 from bayes_erg.signal.transport import circular_distance
 

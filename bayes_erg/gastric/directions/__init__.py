@@ -1,0 +1,1 @@
+"""Which way the slow waves travel, and how that bears on symptoms."""

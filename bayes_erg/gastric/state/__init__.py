@@ -1,0 +1,1 @@
+"""Whether the stomach has a rhythm, and which state it is in."""
