@@ -3,7 +3,7 @@
 import io
 import re
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -61,6 +61,11 @@ def colours(count: int) -> list[str]:
     if count <= len(COLOURS):
         return list(COLOURS[:count])
     return [mpl.colors.to_hex(shade) for shade in mpl.colormaps["turbo"](np.linspace(0, 1, count))]
+
+
+def colours_by_name(names: Iterable[str]) -> dict[str, str]:
+    """A colour for each name, in order of first appearance. Names after the eighth get none."""
+    return dict(zip(dict.fromkeys(names), COLOURS, strict=False))
 
 
 def legend(figure: Figure, names: Sequence[str], shades: Sequence[str] = ()) -> None:

@@ -1,7 +1,7 @@
 """What the report of a von Mises mixture says and shows."""
 
+from bayes_erg.report.angles.figures import component_chains, fitted_density
 from bayes_erg.report.render import Figures
-from bayes_erg.report.waves.figures import component_chains, fitted_density
 from bayes_erg.results.result import Result
 
 

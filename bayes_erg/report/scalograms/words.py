@@ -1,7 +1,7 @@
 """What the report of group scalograms says and shows."""
 
-from bayes_erg.report.pulse.figures import scalograms
 from bayes_erg.report.render import Figures
+from bayes_erg.report.scalograms.figures import scalograms
 from bayes_erg.results.result import Result
 
 

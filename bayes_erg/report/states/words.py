@@ -1,7 +1,7 @@
 """What the report of a classification of states says and shows."""
 
 from bayes_erg.report.render import Figures, p_text
-from bayes_erg.report.rhythm.figures import validation, window_features
+from bayes_erg.report.states.figures import validation, window_features
 from bayes_erg.results.result import Result
 
 

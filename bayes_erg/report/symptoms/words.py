@@ -1,19 +1,19 @@
 """What the report of a symptom regression says and shows."""
 
 from bayes_erg.report.render import Figures, p_text
-from bayes_erg.report.waves import figures as directions
+from bayes_erg.report.symptoms import figures as symptoms
 from bayes_erg.results.result import Result
 
 
 def figures(result: Result) -> Figures:
     """The figures, by file name."""
-    drawn = {"regression": directions.symptom_regression}
+    drawn = {"regression": symptoms.symptom_regression}
     if "densities" in result.tables:
         drawn["densities"], drawn["barycenter"] = (
-            directions.subject_densities,
-            directions.barycenter,
+            symptoms.subject_densities,
+            symptoms.barycenter,
         )
-        drawn["abnormal_fraction"] = directions.abnormal_fraction
+        drawn["abnormal_fraction"] = symptoms.abnormal_fraction
     return drawn
 
 
