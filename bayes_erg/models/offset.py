@@ -8,6 +8,7 @@ import numpy as np
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.jobs import Job
 from bayes_erg.models.mixture import memberships
+from bayes_erg.models.whitening import whitening
 from bayes_erg.stan.chain import Warmup
 from bayes_erg.stan.sampling import Diagnostics, Draws, Plan, sample
 
@@ -81,8 +82,7 @@ def sample_offset(
     x: Array, y: Array, x_covariance: Array, rng: np.random.Generator, job: Job
 ) -> tuple[Draws, Diagnostics]:
     """Draws in the data's own units, and of each subject's probability of lying `above`."""
-    triangle = np.linalg.qr(x, mode="r")
-    back = np.linalg.inv(triangle) * np.sign(triangle.diagonal()) * np.sqrt(len(x))
+    back = whitening(x)
     unit = float(least_squares(x, y)[1])
     data = stan_data(x @ back, y / unit, back.T @ x_covariance @ back)
     draws, diagnostics = sample(

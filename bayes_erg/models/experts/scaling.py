@@ -9,6 +9,7 @@ from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError
 from bayes_erg.models.experts.layout import Parameters
 from bayes_erg.models.experts.likelihood import Rows
+from bayes_erg.models.whitening import redundant_columns, whitening
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,12 @@ def standardised(rows: Rows, names: Mapping[str, Sequence[str]], *, gaussian: bo
         matrix = getattr(rows, part)
         if len(matrix) <= matrix.shape[1]:
             raise InputError(f"{len(matrix)} rows or subjects are too few for the {part} terms.")
-        triangle = np.linalg.qr(matrix, mode="r")
-        for column in np.flatnonzero(np.abs(triangle.diagonal()) <= 1e-9 * np.hypot.reduce(matrix)):
+        if redundant := redundant_columns(matrix):
             raise InputError(
-                f"The {part} term {names[part][int(column)]} is constant, or follows from the "
+                f"The {part} term {names[part][redundant[0]]} is constant, or follows from the "
                 "others. Leave it out."
             )
-        back[part] = np.linalg.inv(triangle) * np.sign(triangle.diagonal()) * np.sqrt(len(matrix))
+        back[part] = whitening(matrix)
         matrices[part] = matrix @ back[part]
     origin = gaussian * matrices["fixed"].T @ rows.y / len(rows.y)
     y = rows.y - matrices["fixed"] @ origin
