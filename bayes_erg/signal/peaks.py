@@ -1,5 +1,6 @@
 """Whether a spectrum has a peak above its aperiodic background."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,14 +18,17 @@ HEIGHTS, WIDTHS = (2, 5, 15, 60), (0.01, 0.03, 0.08)  # over the background; of 
 
 @dataclass(frozen=True)
 class Peaks:
-    """For each signal: its spectrum and background, a row each, and its most likely peak."""
+    """For each signal: its spectrum and background, a row each, and its most likely peak.
+
+    `p_values` tests the peaks. It simulates their null, which is most of the work.
+    """
 
     hz: Array
     power: Array
     background: Array
     peak_hz: Array
     height: Array
-    p_value: Array
+    p_values: Callable[[np.random.Generator], Array]
 
 
 def find_peaks(
@@ -33,7 +37,6 @@ def find_peaks(
     rate_hz: float,
     band_hz: tuple[float, float],
     usual_hz: tuple[float, float],
-    rng: np.random.Generator,
 ) -> Peaks:
     """Test signals shaped (time, signal) for a rhythm within a band.
 
@@ -59,18 +62,20 @@ def find_peaks(
         fits = segments * (excess @ (shapes / (1 + shapes)).T - np.log1p(shapes).sum(axis=1))
         return (fits + np.log(prior)).astype(np.float32)
 
-    # Noise needs only the rate that the span needs.
-    thin = max(1, int(rate_hz / (2.2 * span[1])))
-    nulls: dict[bytes, Array] = {}
-    p_values = []
-    for observed, mask in zip(_log_total(evidence(power)), kept, strict=True):
-        if mask.tobytes() not in nulls:
-            nulls[mask.tobytes()] = _log_total(
-                evidence(_null_spectra(mask, thin, rate_hz, segments, hz, rng))
-            )
-        # In a long record a slightly wrong background is unusual too, but is no evidence of a peak.
-        beaten = (nulls[mask.tobytes()] >= observed).sum() if observed > 0 else NULLS
-        p_values.append((1 + beaten) / (1 + NULLS))
+    def p_values(rng: np.random.Generator) -> Array:
+        # Noise needs only the rate that the span needs.
+        thin = max(1, int(rate_hz / (2.2 * span[1])))
+        nulls: dict[bytes, Array] = {}
+        found = []
+        for observed, mask in zip(_log_total(evidence(power)), kept, strict=True):
+            if mask.tobytes() not in nulls:
+                nulls[mask.tobytes()] = _log_total(
+                    evidence(_null_spectra(mask, thin, rate_hz, segments, hz, rng))
+                )
+            # In a long record a slightly wrong background is unusual too, but is not a peak.
+            beaten = (nulls[mask.tobytes()] >= observed).sum() if observed > 0 else NULLS
+            found.append((1 + beaten) / (1 + NULLS))
+        return np.array(found)
 
     background = _background(hz, power, segments)
     centres = np.geomspace(*band_hz, 600)
@@ -87,7 +92,7 @@ def find_peaks(
         background * undo,
         centres[heights.argmax(axis=1)],
         heights.max(axis=1),
-        np.array(p_values),
+        p_values,
     )
 
 

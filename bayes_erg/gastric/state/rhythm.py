@@ -172,13 +172,10 @@ def _rhythm_tests(
         raise InputError("Too little of the baseline is free of artefacts to look for a rhythm.")
     signals = signals.select(np.compress(usable, signals.channels).tolist())
     band_hz, usual_hz = ((low / 60, high / 60) for low, high in (species.band, species.usual))
-    peaks = find_peaks(
-        signals.values[span], blanked[:, usable], signals.rate_hz, band_hz, usual_hz, rng
-    )
+    peaks = find_peaks(signals.values[span], blanked[:, usable], signals.rate_hz, band_hz, usual_hz)
     table = pd.DataFrame(
         {"signal": signals.channels, "peak_cpm": 60 * peaks.peak_hz, "height": peaks.height}
     )
-    table = table.assign(p_value=peaks.p_value, p_value_adjusted=holm(peaks.p_value))
     if test == "published":
         windows = cut_windows(
             signals, species, window_starts(periods, species)["start_s"].to_numpy()
@@ -188,6 +185,9 @@ def _rhythm_tests(
         table["p_value"] = table["p_value_adjusted"] = [
             published_p_value(p) if len(p) > 1 else 1.0 for p in clean
         ]
+    else:
+        p_values = peaks.p_values(rng)
+        table = table.assign(p_value=p_values, p_value_adjusted=holm(p_values))
     spectra = stacked(
         (
             {"signal": name},
