@@ -1,7 +1,9 @@
 """The one type for continuous recordings of one or many channels."""
 
+import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from threading import Thread
 
 import numpy as np
 
@@ -62,6 +64,42 @@ class Recording:
         step = multiple * max(1, PIECE_VALUES // (multiple * len(self.channels)))
         end = self.length - self.length % multiple
         return (self.read(start, min(start + step, end)) for start in range(0, end, step))
+
+
+class RecordingHash:
+    """Hashes a recording while an analysis reads it, so that a long file is read only once.
+
+    The analysis must read `recording`, and must not change the pieces that it is given. The hash
+    covers the rate, the channels' names and the samples, and not the name of the file.
+    """
+
+    def __init__(self, source: Recording) -> None:
+        self.recording = replace(source, read=self._read)
+        self._source, self._hashed = source, 0
+        self._hash = hashlib.sha256(repr((float(source.rate_hz), source.channels)).encode())
+        self._worker: Thread | None = None
+
+    def digest(self) -> bytes:
+        """The hash of the whole recording. Whatever the analysis did not read is read now."""
+        length, step = self._source.length, max(1, PIECE_VALUES // len(self._source.channels))
+        for start in range(self._hashed, length, step):
+            self._read(start, min(start + step, length))
+        self._wait()
+        return self._hash.digest()
+
+    def _read(self, start: int, stop: int) -> np.ndarray:
+        piece = self._source.read(start, stop)
+        if start == self._hashed:
+            self._wait()
+            # Hashing takes about as long as the analysis's own pass, so the two run side by side.
+            self._worker = Thread(target=self._hash.update, args=(np.ascontiguousarray(piece),))
+            self._worker.start()
+            self._hashed += len(piece)
+        return piece
+
+    def _wait(self) -> None:
+        if self._worker:
+            self._worker.join()
 
 
 def check_rate(rate_hz: float | None) -> float:

@@ -10,13 +10,14 @@ from scipy.signal import resample_poly
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import located
+from bayes_erg.core.recordings import RecordingHash
 from bayes_erg.io.recordings.sources import RecordingSource, read_recording
 from bayes_erg.io.tabular.tables import paths_in
 from bayes_erg.oscillations.plane import TimeFrequency, checked
 from bayes_erg.oscillations.ridges import ridge
 from bayes_erg.oscillations.transforms import deshape, stft
 from bayes_erg.results.kinds import PulseRates
-from bayes_erg.results.provenance import provenance
+from bayes_erg.results.provenance import fingerprint, provenance
 from bayes_erg.signal.filters import zero_phase
 
 RATE_HZ = 25
@@ -42,7 +43,8 @@ def pulse_rates(
         column: The channel, if there are several.
     """
     inputs = paths_in(recording)
-    recording = read_recording(recording, rate_hz, None if column is None else [column])
+    hashed = RecordingHash(read_recording(recording, rate_hz, None if column is None else [column]))
+    recording = hashed.recording
     if len(recording.channels) > 1:
         raise recording.error(f"choose one of {', '.join(recording.channels[:20])} with --column.")
     if not (SHORTEST_S <= recording.seconds <= LONGEST_S and recording.rate_hz >= 8):
@@ -109,12 +111,13 @@ def pulse_rates(
         for name, tf in {"heart": heart, "breathing": breathing}.items()
     }
     tree = xr.DataTree.from_dict({"spectrograms": xr.Dataset(planes)})
+    settings = {"rate_hz": recording.rate_hz, "column": recording.channels[0]}
     return PulseRates(
         "pulse",
         {"rates": rates},
         tree,
         summary | {"notes": list(recording.notes)},
-        provenance({}, ""),
+        provenance(settings, fingerprint(hashed.digest())),
         inputs,
     )
 

@@ -71,6 +71,7 @@ class Subgroups(Result):
     path: pd.DataFrame
     data: pd.DataFrame
     outcomes: pd.DataFrame
+    class_by_label: pd.DataFrame
     visit_tests: pd.DataFrame
     diagnostics: pd.DataFrame
 

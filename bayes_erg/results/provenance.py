@@ -27,8 +27,8 @@ def provenance(settings: Any, data_sha256: str, **facts: Any) -> dict[str, Any]:
     return {"created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", "versions": versions, **plain}
 
 
-def fingerprint(*parts: pd.DataFrame | np.ndarray) -> str:
-    """A hash of tables and arrays, by which to tell whether two results had the same data."""
+def fingerprint(*parts: pd.DataFrame | np.ndarray | bytes) -> str:
+    """A hash of tables, arrays and other hashes, to tell whether two results had the same data."""
     digest = hashlib.sha256()
     for part in parts:
         is_table = isinstance(part, pd.DataFrame)

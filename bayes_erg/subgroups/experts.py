@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from bayes_erg.models.experts.em import expect
 from bayes_erg.models.experts.posterior import approximate_draws, plan_for, sample_posterior
 from bayes_erg.models.experts.scaling import Scaling, standardised
 from bayes_erg.results.kinds import Subgroups
-from bayes_erg.results.provenance import provenance
+from bayes_erg.results.provenance import fingerprint, provenance
 from bayes_erg.results.summaries import records
 from bayes_erg.stan.sampling import sampling
 from bayes_erg.subgroups import estimates, selection
@@ -34,13 +33,20 @@ def fit_experts(
     formula: str,
     classes: int | Sequence[int] = (1, 2, 3),
     *,
+    by_class: str | None = None,
+    random: str | None = None,
+    gate: str = "1",
+    subject: str | None = None,
+    family: str = "gaussian",
+    variances: str | None = None,
+    time: str | None = None,
+    label: str | None = None,
     method: str = "bayes",
     criterion: str = "bic",
     starts: int = 20,
     seed: int | None = None,
     cores: int | None = None,
     progress: bool = True,
-    **options: Any,
 ) -> Subgroups:
     """Fit a mixture of experts, in which each subject belongs to one class throughout.
 
@@ -51,13 +57,24 @@ def fit_experts(
         method: "bayes" samples the posterior in Stan; "em" stops at the maximum likelihood.
         criterion: How to choose: "bic", or "loo" to leave out one subject at a time.
         starts: How many times to start EM.
-        options: `by_class`, `random`, `gate`, `subject` and the other fields of `Model`.
+        options: `by_class`, `random`, `gate`, `subject` and the rest are the fields of `Model`.
     """
     inputs = paths_in(data)
     check_choice("method", method, ("bayes", "em"))
     check_choice("criterion", criterion, ("bic", "loo") if method == "bayes" else ("bic",))
     counts = sorted({int(k) for k in np.ravel(classes)})
-    data, model, notes = read_study(data, Model(formula=formula, **options))
+    model = Model(
+        formula=formula,
+        by_class=by_class,
+        random=random,
+        gate=gate,
+        subject=subject,
+        family=family,
+        variances=variances,
+        time=time,
+        label=label,
+    )
+    data, model, notes = read_study(data, model)
     design, seed = Design(model, data), seed_or_new(seed)
     rows = design.rows(data)
     scaling = standardised(rows, design.names, gaussian=model.family == "gaussian")
@@ -121,9 +138,9 @@ def fit_experts(
             tables["visit_tests"] = tests
     node = "posterior" if method == "bayes" else "approximation"
     tree = xr.DataTree.from_dict({node: estimates.draws_dataset(design, draws)})
-    return Subgroups(
-        "experts", tables, tree, summary, provenance({}, "", seed=seed, starts=starts), inputs
-    )
+    settings = {"classes": counts, "method": method, "criterion": criterion, "starts": starts}
+    made = provenance(asdict(model) | settings, fingerprint(data), seed=seed, starts=starts)
+    return Subgroups("experts", tables, tree, summary, made, inputs)
 
 
 def _sample(

@@ -1,4 +1,5 @@
 import datetime
+from dataclasses import replace
 
 import edfio
 import numpy as np
@@ -6,6 +7,7 @@ import pandas as pd
 import pytest
 
 from bayes_erg import InputError, read_recording
+from bayes_erg.core.recordings import RecordingHash
 
 VALUES = np.random.default_rng(0).normal(0, 50, (400, 3)).round(2)
 TABLE = pd.DataFrame(VALUES, columns=["a", "b", "c"])
@@ -63,3 +65,21 @@ def test_a_blank_line_in_one_column_is_a_missing_sample(tmp_path):
     assert read_recording(tmp_path / "r.csv", 1).to_array().ravel() == pytest.approx(
         [0.5, 1.5, 2.5, np.nan, 3.5], nan_ok=True
     )
+
+
+def test_a_recording_is_hashed_in_the_one_pass_that_reads_it(monkeypatch):
+    whole, sizes = read_recording(VALUES, 20), []
+    expected = RecordingHash(whole).digest()
+
+    def read(start, stop):
+        sizes.append(stop - start)
+        return np.asfortranarray(VALUES[start:stop])
+
+    monkeypatch.setattr("bayes_erg.core.recordings.PIECE_VALUES", 100)
+    hashed = RecordingHash(replace(whole, read=read, name="another"))
+    assert sum(map(len, hashed.recording.pieces(7))) == 399
+    assert hashed.digest() == expected
+    assert (sum(sizes), max(sizes)) == (400, 28)
+    last_changed = np.vstack([VALUES[:-1], VALUES[-1] + 1])
+    for other in (read_recording(last_changed, 20), read_recording(VALUES, 10)):
+        assert RecordingHash(other).digest() != expected

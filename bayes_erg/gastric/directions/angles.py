@@ -17,7 +17,7 @@ from bayes_erg.io.tabular.tables import Source, paths_in, read_table, refuse_dou
 from bayes_erg.models import von_mises
 from bayes_erg.models.von_mises import Angles, Mixture
 from bayes_erg.results.kinds import AngleMixture
-from bayes_erg.results.provenance import provenance
+from bayes_erg.results.provenance import fingerprint, provenance
 from bayes_erg.results.summaries import INTERVAL, pooled, records
 from bayes_erg.stan.sampling import Diagnostics, sampling
 
@@ -101,9 +101,9 @@ def fit_angles(
         "warnings": [],
         "notes": [f"Rows with no angle were left out: {blank}."] if blank else [],
     }
-    return AngleMixture(
-        "angles", tables, tree, summary, provenance({}, "", seed=seed), paths_in(data)
-    )
+    settings = {"column": column, "unit": unit, "components": components, "method": method}
+    made = provenance(settings | {"block": block, "count": count}, fingerprint(rows), seed=seed)
+    return AngleMixture("angles", tables, tree, summary, made, paths_in(data))
 
 
 def read_angles(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,34 @@ from bayes_erg.io.recordings.sources import RecordingSource, read_positions
 from bayes_erg.io.tabular.cells import key_of
 from bayes_erg.io.tabular.labels import spellings
 from bayes_erg.io.tabular.tables import Source, read_table, refuse_doubled_rows
+from bayes_erg.results.provenance import fingerprint
 
 type Recordings = str | os.PathLike[str] | Mapping[str, RecordingSource]
 
-PROPAGATION_FACTS = ("sustained_share", "noise_share", "noise_share_max")
+PROPAGATION_FACTS = ("sustained_share", "noise_share", "noise_share_max", "peak_shift_deg")
+
+
+@dataclass(frozen=True)
+class ArraySettings:
+    """The settings of `wave_directions` that every subject's recording shares."""
+
+    rate_hz: float | None
+    band_hz: Sequence[float]
+    window_s: Sequence[float] | None
+    duodenum_deg: float | None
+
+
+@dataclass(frozen=True)
+class Directions:
+    """A table of directions for each subject, and a hash of the data that they came from.
+
+    Recordings also give `propagation`, a row a subject on how it compares with noise, and notes.
+    """
+
+    by_subject: list[pd.DataFrame]
+    sha256: str
+    propagation: pd.DataFrame = field(default_factory=pd.DataFrame)
+    notes: list[str] = field(default_factory=list)
 
 
 def read_scores(
@@ -67,9 +92,9 @@ def duodenum_of(data: pd.DataFrame, given: float | None) -> float | None:
     return given
 
 
-def directions_in(
+def directions_in_table(
     source: Source, subjects: pd.Series, duodenum_deg: float | None
-) -> list[pd.DataFrame]:
+) -> Directions:
     """Each subject's rows of a table of `subject`, `angle_deg`, and any `block` and `count`."""
     table = read_table(source, ["angle_deg"])
     refuse_doubled_rows(table)
@@ -78,28 +103,30 @@ def directions_in(
         raise table.error("it needs a column named subject.")
     by_subject = dict(list(rows.groupby(table.names(named))))
     own = _in_subjects_order(subjects, by_subject, table.name)
-    return (
-        own if duodenum_deg is None else [turned_to_duodenum(part, duodenum_deg)[1] for part in own]
-    )
+    sha256 = fingerprint(*own, np.array([len(part) for part in own]))
+    if duodenum_deg is not None:
+        own = [turned_to_duodenum(part, duodenum_deg)[1] for part in own]
+    return Directions(own, sha256)
 
 
-def directions_from(
+def directions_in_recordings(
     recordings: Recordings,
     subjects: pd.Series,
-    options: dict[str, Any],
+    positions: Source | None,
+    settings: ArraySettings,
     rng: np.random.Generator,
     job: Job,
-) -> tuple[list[pd.DataFrame], pd.DataFrame, list[str]]:
-    """Each subject's sustained directions, facts about its waves, and notes.
+) -> Directions:
+    """Each subject's sustained directions.
 
     A folder has a file named after each subject. A worker holds one recording at a time.
     """
-    if options["duodenum_deg"] is None or options["positions"] is None:
+    if settings.duodenum_deg is None or positions is None:
         raise InputError(
             "Recordings need --positions, and the duodenum's direction: give --duodenum, or a "
             "column duodenum_deg beside the scores."
         )
-    options = options | {"positions": read_positions(options["positions"]).reset_index()}
+    places = read_positions(positions).reset_index()
     sources: Sequence[RecordingSource | TravellingFile]
     if isinstance(recordings, Mapping):
         sources = _in_subjects_order(subjects, recordings, "The recordings")
@@ -112,27 +139,29 @@ def directions_from(
             subjects, dict(zip(stems, map(TravellingFile, files), strict=True)), str(recordings)
         )
 
-    def analyse(task: tuple[Any, int]) -> tuple[pd.DataFrame, Mapping[str, Any]]:
+    def analyse(task: tuple[Any, int]) -> tuple[pd.DataFrame, Mapping[str, Any], str]:
         source, seed = task
         with (
             source.local()
             if isinstance(source, TravellingFile)
             else nullcontext(source) as recording
         ):
-            result = wave_directions(recording, **options, seed=seed)
-        return result.directions, result.summary
+            result = wave_directions(recording, places, **vars(settings), seed=seed)
+        return result.directions, result.summary, result.provenance["data_sha256"]
 
     with job.stage("Finding directions", len(sources)):
         found = job.map(
             analyse, zip(sources, rng.integers(2**31, size=len(sources)), strict=True), work=1
         )
-    facts = pd.DataFrame([summary for _, summary in found])
+    tables, summaries, hashes = zip(*found, strict=True)
+    facts = pd.DataFrame(summaries)
     notes = [
         f"{name}: {' '.join(own)}"
         for name, own in zip(subjects, facts["notes"] + facts["warnings"], strict=True)
         if own
     ]
-    return [table for table, _ in found], facts[[*PROPAGATION_FACTS, "peak_shift_deg"]], notes
+    sha256 = fingerprint(*map(str.encode, hashes))
+    return Directions(list(tables), sha256, facts[list(PROPAGATION_FACTS)], notes)
 
 
 def _in_subjects_order[T](subjects: pd.Series, present: Mapping[str, T], place: str) -> list[T]:

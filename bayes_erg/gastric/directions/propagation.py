@@ -11,13 +11,13 @@ from scipy.signal import welch
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError, listing
-from bayes_erg.core.recordings import Recording
+from bayes_erg.core.recordings import Recording, RecordingHash
 from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.io.recordings.sources import RecordingSource, read_positions, read_recording
 from bayes_erg.io.tabular.cells import key_of
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.results.kinds import WaveDirections
-from bayes_erg.results.provenance import provenance
+from bayes_erg.results.provenance import fingerprint, provenance
 from bayes_erg.signal import phase
 from bayes_erg.signal.filters import Signals, analytic_signal, slow_signals, zero_phase
 
@@ -54,7 +54,8 @@ def wave_directions(
     inputs = paths_in(recording, positions)
     places, seed = read_positions(positions), seed_or_new(seed)
     rng = np.random.default_rng(seed)
-    signals, mesh, name = _electrode_signals(read_recording(recording, rate_hz), places, band_hz)
+    hashed = RecordingHash(read_recording(recording, rate_hz))
+    signals, mesh, name = _electrode_signals(hashed.recording, places, band_hz)
     analytic, kept, frequency_hz = _analytic(signals, band_hz, window_s, name)
     cycle, mesh = signals.rate_hz / frequency_hz, mesh.suited_to(analytic)
     null = phase.noise_shares(analytic, mesh, SUSTAINED * cycle, rng)
@@ -108,14 +109,15 @@ def wave_directions(
         )[::step].reset_index(drop=True),
         "directions": directions,
     }
-    return WaveDirections(
-        "waves",
-        tables,
-        xr.DataTree(),
-        summary,
-        provenance({}, "", seed=seed, window_s=window_s),
-        inputs,
-    )
+    settings = {
+        "rate_hz": hashed.recording.rate_hz,
+        "band_hz": band_hz,
+        "window_s": window_s,
+        "duodenum_deg": duodenum_deg,
+    }
+    data_sha256 = fingerprint(hashed.digest(), places.reset_index())
+    made = provenance(settings, data_sha256, seed=seed, window_s=window_s)
+    return WaveDirections("waves", tables, xr.DataTree(), summary, made, inputs)
 
 
 def turned_to_duodenum(table: pd.DataFrame, duodenum_deg: float) -> tuple[int, pd.DataFrame]:

@@ -25,7 +25,7 @@ from bayes_erg.gastric.directions.regression import Scores, outlying_controls, r
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.models import offset, von_mises
 from bayes_erg.results.kinds import Symptoms
-from bayes_erg.results.provenance import provenance
+from bayes_erg.results.provenance import fingerprint, provenance
 from bayes_erg.results.summaries import INTERVAL, records, stacked
 from bayes_erg.stan.sampling import compile_all, sampling
 
@@ -79,28 +79,28 @@ def fit_symptoms(
     data, seed = cohort.read_scores(scores, score, features, follow_up, controls), seed_or_new(seed)
     if unknown := set(map(str, exclude)) - set(data["subject"]):
         raise InputError(f"There is no subject {listing(sorted(unknown))} to exclude.")
+    scores_sha256 = fingerprint(data.drop(columns="is_control"))
     data["excluded"] = data["subject"].isin(list(map(str, exclude)))
     if not len(features) and (data["is_control"] & ~data["excluded"]).sum() < FEWEST_CONTROLS:
         raise InputError("The barycenter needs two controls. Name their group with --controls.")
     for_directions, for_densities, for_line = np.random.default_rng(seed).spawn(3)
-    duodenum_deg, terms = cohort.duodenum_of(data, duodenum_deg), list(features or FEATURES[:2])
+    array = cohort.ArraySettings(rate_hz, band_hz, window_s, cohort.duodenum_of(data, duodenum_deg))
+    terms = list(features or FEATURES[:2])
     tables: dict[str, pd.DataFrame] = {}
-    notes: list[str] = []
 
     with Job(cores=cores, progress=progress) as job:
         covariance = np.zeros((len(data), len(terms) + 1, len(terms) + 1))
+        found = None
         if directions is not None:
-            parts = cohort.directions_in(directions, data["subject"], duodenum_deg)
+            found = cohort.directions_in_table(directions, data["subject"], array.duodenum_deg)
         elif recordings is not None:
-            options = {"positions": positions, "rate_hz": rate_hz, "band_hz": band_hz}
-            options |= {"window_s": window_s, "duodenum_deg": duodenum_deg}
-            parts, facts, notes = cohort.directions_from(
-                recordings, data["subject"], options, for_directions, job
+            found = cohort.directions_in_recordings(
+                recordings, data["subject"], positions, array, for_directions, job
             )
-            data = data.join(facts)
-        if not len(features):
+            data = data.join(found.propagation)
+        if found:
             compile_all([von_mises.PLAN, offset.PLAN] * (method == "bayes"), job)
-            draws, tables = _features(data, parts, method, for_densities, job)
+            draws, tables = _features(data, found.by_subject, method, for_densities, job)
             data[list(FEATURES)] = draws.mean(axis=1)
             centred = (draws - draws.mean(axis=1, keepdims=True))[..., :2]
             covariance[:, 1:, 1:] = centred.mT @ centred / draws.shape[1]
@@ -129,11 +129,23 @@ def fit_symptoms(
         "features": terms,
         "subjects": records(data[["subject", "probability_above", "anomalous"]]),
         "warnings": fit.summary["warnings"] + _warnings(data),
-        "notes": notes,
+        "notes": found.notes if found else [],
     }
     if not len(features):
         summary["abnormal_fraction"] = _abnormal_fraction_line(data[kept])
-    made = provenance({}, "", seed=seed, duodenum_deg=duodenum_deg, clustering=clustering)
+    settings = asdict(array) | {
+        "features": list(features),
+        "score": score,
+        "follow_up": follow_up,
+        "controls": controls,
+        "exclude": list(map(str, exclude)),
+        "method": method,
+        "clustering": clustering,
+    }
+    data_sha256 = fingerprint(scores_sha256.encode(), found.sha256.encode() if found else b"")
+    made = provenance(
+        settings, data_sha256, seed=seed, duodenum_deg=array.duodenum_deg, clustering=clustering
+    )
     return Symptoms(
         "symptoms", tables | fit.tables | {"subjects": data}, fit.draws, summary, made, inputs
     )

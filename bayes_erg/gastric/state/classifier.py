@@ -13,6 +13,7 @@ from sklearn.metrics import confusion_matrix
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError, check_choice, listing
 from bayes_erg.core.jobs import Job
+from bayes_erg.core.recordings import RecordingHash
 from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.gastric.state import validation
 from bayes_erg.gastric.state.events import read_periods
@@ -31,7 +32,7 @@ from bayes_erg.gastric.state.windows import (
 from bayes_erg.io.recordings.sources import RecordingSource, read_recording
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.results.kinds import States
-from bayes_erg.results.provenance import provenance
+from bayes_erg.results.provenance import fingerprint, provenance
 from bayes_erg.results.result import Result
 from bayes_erg.results.storage import load
 from bayes_erg.signal.filters import Signals
@@ -69,11 +70,22 @@ def classify_states(
     inputs = paths_in(recording, events)
     check_choice("protocol", protocol, NULLS)
     preset, seed = species_named(species), seed_or_new(seed)
-    rng, recording = np.random.default_rng(seed), read_recording(recording, rate_hz, channels)
+    hashed = RecordingHash(read_recording(recording, rate_hz, channels))
+    rng, recording, nulls = np.random.default_rng(seed), hashed.recording, nulls or NULLS[protocol]
     periods = read_periods(events, recording.seconds)
     starts, states = window_starts(periods, preset), list(periods["period"].unique())
     _check_counts(starts["period"], states)
     signals = gastric_signals(recording, preset, contacts, common_average=common_average)
+    settings = {
+        "rate_hz": recording.rate_hz,
+        "species": species,
+        "channels": recording.channels,
+        "contacts": contacts,
+        "common_average": common_average,
+        "protocol": protocol,
+        "nulls": nulls,
+    }
+    made = provenance(settings, fingerprint(hashed.digest(), periods), seed=seed)
     # The rhythm is sought over all periods, so that the choice of signals owes nothing to labels.
     signals, tests, _ = find_rhythm(signals, preset, periods, "calibrated", rng)
     summary: dict[str, Any] = {
@@ -83,14 +95,7 @@ def classify_states(
     summary |= dict.fromkeys(["state_detected", "accuracy", "chance_level", "p_value"])
     summary |= {"warnings": [], "notes": list(signals.notes)}
     if not summary["rhythm_found"]:
-        return States(
-            "states",
-            {"signals": tests},
-            xr.DataTree(),
-            summary,
-            provenance({}, "", seed=seed),
-            inputs,
-        )
+        return States("states", {"signals": tests}, xr.DataTree(), summary, made, inputs)
 
     signals = signals.select(list(tests["signal"][tests["rhythm_found"]]))
     windows = cut_windows(signals, preset, starts["start_s"].to_numpy())
@@ -104,7 +109,7 @@ def classify_states(
 
     with Job(cores=cores, progress=progress) as job:
         held_out, choices, train, scores = validate_with_nulls(
-            features, labels, protocol, nulls or NULLS[protocol], rng, job
+            features, labels, protocol, nulls, rng, job
         )
     best, counts = choices[0], confusion_matrix(held_out.labels, held_out.predicted)
     p_value = (1 + (scores >= held_out.score - 1e-9).sum()) / (1 + len(scores))
@@ -146,7 +151,7 @@ def classify_states(
         "feature_sets": _feature_sets(choices[:10], signals),
         "nulls": pd.DataFrame({"balanced_accuracy": scores}),
     }
-    return States("states", tables, xr.DataTree(), summary, provenance({}, "", seed=seed), inputs)
+    return States("states", tables, xr.DataTree(), summary, made, inputs)
 
 
 def predict_states(

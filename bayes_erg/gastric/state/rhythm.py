@@ -8,6 +8,7 @@ import xarray as xr
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError, check_choice
+from bayes_erg.core.recordings import RecordingHash
 from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.gastric.state.events import BASELINE, read_periods
 from bayes_erg.gastric.state.windows import (
@@ -23,7 +24,7 @@ from bayes_erg.gastric.state.windows import (
 from bayes_erg.io.recordings.sources import RecordingSource, read_recording
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.results.kinds import Rhythm
-from bayes_erg.results.provenance import provenance
+from bayes_erg.results.provenance import fingerprint, provenance
 from bayes_erg.results.summaries import holm, records, stacked
 from bayes_erg.signal.filters import Signals
 from bayes_erg.signal.peaks import find_peaks, published_p_value
@@ -60,7 +61,8 @@ def gastric_rhythm(
     inputs = paths_in(recording, events)
     check_choice("test", test, ("calibrated", "published"))
     preset, seed = species_named(species), seed_or_new(seed)
-    recording = read_recording(recording, rate_hz, channels)
+    hashed = RecordingHash(read_recording(recording, rate_hz, channels))
+    recording = hashed.recording
     periods = read_periods(events, recording.seconds)
     signals = gastric_signals(recording, preset, contacts, common_average=common_average)
     starts = window_starts(periods, preset)
@@ -109,7 +111,16 @@ def gastric_rhythm(
         "warnings": [warning] * (test == "published"),
         "notes": list(signals.notes),
     }
-    return Rhythm("rhythm", tables, xr.DataTree(), summary, provenance({}, "", seed=seed), inputs)
+    settings = {
+        "rate_hz": recording.rate_hz,
+        "species": species,
+        "channels": recording.channels,
+        "contacts": contacts,
+        "common_average": common_average,
+        "test": test,
+    }
+    made = provenance(settings, fingerprint(hashed.digest(), periods), seed=seed)
+    return Rhythm("rhythm", tables, xr.DataTree(), summary, made, inputs)
 
 
 def find_rhythm(
