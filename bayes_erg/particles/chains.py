@@ -60,4 +60,6 @@ def until_converged(more: Callable[[], Array], advice: str) -> tuple[Array, dict
 def as_tree(draws: Mapping[str, Array], **facts: Any) -> xr.DataTree:
     """An ArviZ tree, whose `posterior` has the facts of the run as attributes."""
     arrays = {name: (("chain", "draw", f"{name}_dim")[: v.ndim], v) for name, v in draws.items()}
-    return xr.DataTree.from_dict({"posterior": xr.Dataset(arrays, attrs=facts)})
+    posterior = xr.Dataset(arrays, attrs=facts)
+    numbered = {name: np.arange(size) for name, size in posterior.sizes.items()}
+    return xr.DataTree.from_dict({"posterior": posterior.assign_coords(numbered)})

@@ -139,11 +139,12 @@ def draws_dataset(design: Design, draws: Parameters) -> xr.Dataset:
     names = design.names
     coordinates = {"class": np.arange(draws.sigma.shape[-1]) + 1, "term": names["fixed"]}
     dataset = xr.Dataset(arrays, coordinates | {"gate_term": names["gate"]})
+    dataset = dataset.assign_coords(chain=dataset.chain, draw=dataset.draw)
     if not names["random"]:
         return dataset.drop_vars(
             ["factor", *(["sigma"] if design.model.family == "logistic" else [])]
         )
-    return dataset.assign_coords(random_term=names["random"])
+    return dataset.assign_coords(random_term=names["random"], random_factor=dataset.random_factor)
 
 
 def parameters_in(dataset: xr.Dataset, most: int) -> Parameters:

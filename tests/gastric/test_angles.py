@@ -8,6 +8,7 @@ from scipy import stats
 from bayes_erg import InputError, fit_angles, load
 from bayes_erg.cli import main
 from bayes_erg.models.von_mises import Angles, Mixture, dictionary, fit_dictionary
+from tests.particles.arviz_checks import assert_arviz_reads
 
 QUIET = {"seed": 1, "progress": False}
 
@@ -82,6 +83,7 @@ def test_two_components_across_zero_are_recovered_and_reported(rng, tmp_path):
     table = load(tmp_path / "out").components
     assert table.weight.to_numpy() == pytest.approx([0.7, 0.3], abs=0.02)
     assert table.kappa.to_numpy() == pytest.approx([6, 10], rel=0.2)
+    assert_arviz_reads(load(tmp_path / "out").draws)
     assert (table.mean_deg_upper - table.mean_deg_lower).max() < 6
 
 

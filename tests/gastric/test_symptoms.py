@@ -15,6 +15,7 @@ from bayes_erg import (
 )
 from bayes_erg.cli import main
 from bayes_erg.models import offset
+from tests.particles.arviz_checks import assert_arviz_reads
 
 QUIET = {"seed": 1, "progress": False}
 
@@ -43,6 +44,7 @@ def test_any_table_in_any_units(rng):
     assert result.summary["second_population_found"]
     assert result.summary["offset"] == pytest.approx(80, abs=12)
     assert (result.subjects.anomalous == table.above).mean() > 0.93
+    assert_arviz_reads(result.draws)
 
 
 def test_one_population_is_rarely_called_two_though_exclusion_flatters_it(rng):

@@ -12,6 +12,7 @@ from bayes_erg.particles import (
     smc2,
     track_oscillation,
 )
+from tests.particles.arviz_checks import assert_arviz_reads
 from tests.state_spaces import AUTOREGRESSION, SINE, UNIFORM, VOLATILITY, VOLATILITY_PRIORS
 
 
@@ -22,6 +23,7 @@ def test_the_posterior_by_quadrature(sampler, options):
     tree = sampler(AUTOREGRESSION, SINE, UNIFORM, seed=1, **options)
     row = arviz_stats.summary(tree, kind="stats", round_to="none").loc["rho"]
     assert (row["mean"], row["sd"]) == pytest.approx((0.7031, 0.1624), abs=0.02)
+    assert_arviz_reads(tree)
     if sampler is smc2:
         assert tree["posterior"].attrs["log_evidence"] == pytest.approx(-39.8429, abs=0.1)
 
@@ -44,7 +46,9 @@ def test_pcn_keeps_the_prior_and_finds_a_posterior():
         ]
         == 1
     )
-    draws = pcn(lambda u: 2 * (u[:, 0] - 1) ** 2, [1], seed=1)["posterior"]["coefficients"]
+    tree = pcn(lambda u: 2 * (u[:, 0] - 1) ** 2, [1], seed=1)
+    assert_arviz_reads(tree)
+    draws = tree["posterior"]["coefficients"]
     assert (draws.mean(), draws.var()) == pytest.approx((0.8, 0.2), abs=0.02)
 
 
@@ -78,12 +82,9 @@ def test_chains_that_cannot_mix_are_refused():
 )
 def test_sequential_substitutions_and_the_papers_standard_error(log_density, truth):
     options = {"statistic": lambda x: np.hstack([x, x**2]), "burn_in": 200, "stages": 500}
-    runs = [
-        sequential_substitutions(log_density, 0, seed=seed, **options)["estimates"]
-        .to_dataset()
-        .to_dataframe()
-        for seed in range(20)
-    ]
+    trees = [sequential_substitutions(log_density, 0, seed=seed, **options) for seed in range(20)]
+    assert_arviz_reads(trees[0])
+    runs = [tree["estimates"].to_dataset().to_dataframe() for tree in trees]
     table = pd.concat(runs).assign(truth=np.tile(truth, 20))
     assert table.eval("lower < truth < upper").mean() >= 0.85
     assert table.eval("abs(mean - truth) < 1.96 * published_se").mean() < 0.6
@@ -95,7 +96,9 @@ def test_an_oscillation_is_tracked(rng):
     hz, amplitude = 1 + 0.02 * time_s, 3 - 0.08 * time_s
     samples = rng.normal(amplitude * np.cos(2 * np.pi * hz.cumsum() / 10), 0.5)
     samples[70:73] = np.nan
-    means = track_oscillation(samples, 10, (0.7, 1.5), seed=1)["posterior"].mean(("chain", "draw"))
+    tree = track_oscillation(samples, 10, (0.7, 1.5), seed=1)
+    assert_arviz_reads(tree, coords={"time_s": [2.0, 10.0]})
+    means = tree["posterior"].mean(("chain", "draw"))
     assert means["frequency_hz"].to_numpy() == pytest.approx(hz, abs=0.08)
     assert means["amplitude"].to_numpy()[20:] == pytest.approx(amplitude[20:], abs=0.7)
     assert means["noise"].item() == pytest.approx(0.5, abs=0.1)

@@ -17,6 +17,7 @@ from bayes_erg import (
 )
 from bayes_erg.cli import main
 from bayes_erg.subgroups.simulate import LINES
+from tests.particles.arviz_checks import assert_arviz_reads
 
 EM = {"method": "em", "seed": 1, "progress": False}
 FORMULA = "ktrans ~ visit"
@@ -93,6 +94,12 @@ def test_the_posterior_recovers_the_papers_lines(posterior, table):
     assert posterior.draws["posterior"]["beta"].dims == ("chain", "draw", "class", "term")
 
 
+def test_arviz_reads_the_draws(posterior, table):
+    assert_arviz_reads(posterior.draws)
+    assert_arviz_reads(fit_experts(table, FORMULA, 2, **EM).draws, "approximation")
+    assert set(posterior.tables) <= set(type(posterior).__annotations__)
+
+
 def test_leave_one_out_chooses_too(table):
     result = fit_experts(table, FORMULA, (1, 2), criterion="loo", seed=1, progress=False)
     assert result.summary["classes"] == 2
@@ -149,6 +156,7 @@ def test_named_visits_and_logistic_experts_are_reported(table, tmp_path, rng):
         progress=False,
     )
     assert sorted(fixed(result).query("term == 'x'").estimate) == pytest.approx([-2, 2], abs=0.6)
+    assert_arviz_reads(result.draws)
     assert "logistic" in write_report(result, tmp_path / "logistic").read_text()
 
 

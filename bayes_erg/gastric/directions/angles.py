@@ -90,7 +90,8 @@ def fit_angles(
             n: (("chain", "draw", "component"), v)
             for n, v in _mean_kappa_weight(density.draws, density.best).items()
         }
-        tree["posterior"] = xr.Dataset(values, {"component": tables["components"]["component"]})
+        posterior = xr.Dataset(values, {"component": tables["components"]["component"].to_numpy()})
+        tree["posterior"] = posterior.assign_coords(chain=posterior.chain, draw=posterior.draw)
     blank = len(table.cells) - len(rows)
     summary = {
         "method": method,

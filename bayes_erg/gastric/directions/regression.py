@@ -121,7 +121,9 @@ def _bayes(scores: Scores, rng: np.random.Generator, job: Job) -> Regression:
         "diagnostics": pd.DataFrame([asdict(diagnostics)]),
     }
     arrays = {name: (("chain", "draw", "term")[: v.ndim], v) for name, v in draws.items()}
-    tree = xr.DataTree.from_dict({"posterior": xr.Dataset(arrays, {"term": list(scores.terms)})})
+    posterior = xr.Dataset(arrays, {"term": list(scores.terms)})
+    posterior = posterior.assign_coords(chain=posterior.chain, draw=posterior.draw)
+    tree = xr.DataTree.from_dict({"posterior": posterior})
     summary = {"offset": draws["offset"].mean(), "warnings": []}
     return Regression(draws["beta"].mean(axis=(0, 1)), above, above > 0.5, summary, tables, tree)
 
