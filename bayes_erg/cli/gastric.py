@@ -57,12 +57,12 @@ def _add_direction_commands(commands: Commands) -> None:
 def _add_rhythm_commands(commands: Commands) -> None:
     text = "Test for a gastric rhythm, and follow its features through a trial."
     parser = add_analysis(commands, "rhythm", "gastric_rhythm", text, offers=["seed"])
-    _add_chain_options(parser, for_states=False)
+    _add_signal_options(parser, for_states=False)
     parser.add_argument("--test", choices=("calibrated", "published"), help="default calibrated")
 
     text = "Classify a subject's gastric state, with an honest accuracy."
     parser = add_analysis(commands, "states", "classify_states", text)
-    _add_chain_options(parser, for_states=True)
+    _add_signal_options(parser, for_states=True)
     parser.add_argument("--protocol", choices=("nested", "published"), help="default nested")
     parser.add_argument("--nulls", type=int, metavar="N", help="false labellings (default 99)")
 
@@ -84,7 +84,7 @@ def apply(out: Path, **options: Any) -> None:
     write_file(out, lambda path: write_table(table, path), inputs)
 
 
-def _add_chain_options(parser: argparse.ArgumentParser, *, for_states: bool) -> None:
+def _add_signal_options(parser: argparse.ArgumentParser, *, for_states: bool) -> None:
     add = parser.add_argument
     add_recording(parser)
     add(
