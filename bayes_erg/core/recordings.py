@@ -18,13 +18,20 @@ MOST_CHANNELS = 1024
 class Recording:
     """Evenly spaced samples, which may stay on disk until they are needed.
 
-    Attributes:
-        read: Gives the samples from one position up to another, shaped (time, channel).
-        length: Samples a channel.
-        rate_hz: Samples a second.
-        channels: Their names.
-        name: What to call it in a message.
-        notes: What a reader of the results should know about the data.
+    Attributes
+    ----------
+    read : callable
+        ``read(start, stop)`` gives the samples between two positions, shaped (time, channel).
+    length : int
+        How many samples each channel has.
+    rate_hz : float
+        Samples a second.
+    channels : tuple of str
+        The channels' names.
+    name : str
+        What to call the recording in a message.
+    notes : tuple of str
+        What a reader of the results should know about the data.
     """
 
     read: Callable[[int, int], np.ndarray]

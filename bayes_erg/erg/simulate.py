@@ -36,7 +36,19 @@ def late_shift(time_ms: Array) -> Array:
 
 @dataclass(frozen=True)
 class Cohort:
-    """One simulated group. `effect` maps time in ms to the µV added to each of its traces."""
+    """One group for `simulate_study`.
+
+    Attributes
+    ----------
+    size : int
+        How many subjects it has.
+    male_share : float
+        The share of them who are male.
+    age_years : float
+        Their mean age.
+    effect : callable, optional
+        Takes times in ms, and gives the µV to add to each of the group's traces. `bump` makes one.
+    """
 
     size: int
     male_share: float = 0.5
@@ -58,10 +70,36 @@ def simulate_study(
     repeats: int = 1,
     seed: int | None = None,
 ) -> Waveforms:
-    """Simulate a study; by default, one of the paper's design.
+    """Simulate a study of light-adapted flash ERGs.
 
     Each trace has its own time axis, drift and noise. A subject's eyes are correlated, and
     amplitude falls by 1.5% with each year of age. Sex has no effect.
+
+    Parameters
+    ----------
+    cohorts : dict of str to Cohort
+        Each group's name and make-up. By default the paper's design: 38 controls, and 25 children
+        with ADHD whose responses are 3 µV less negative from about 70 ms on.
+    eyes : tuple of str
+        The eyes that each subject has recorded.
+    flashes : tuple of float
+        The flash strengths, in log cd·s/m².
+    repeats : int
+        How many traces each eye gives for each flash.
+    seed : int, optional
+        Makes the simulation repeatable.
+
+    Returns
+    -------
+    Waveforms
+        The traces, labelled with subject, group, eye, flash, repeat, age and sex.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> groups = {"Control": bayes_erg.Cohort(10), "Treated": bayes_erg.Cohort(8)}
+    >>> bayes_erg.simulate_study(groups, flashes=(1.2,), seed=1)
+    <Waveforms: 36 traces from 18 subjects>
     """
     rng = np.random.default_rng(seed)
     rows, times, amplitudes = [], [], []

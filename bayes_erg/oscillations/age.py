@@ -24,9 +24,20 @@ RESAMPLES = 2000
 class AgeModel:
     """An elastic net, with its error on subjects that it has not seen.
 
-    `held_out` has each row's `subject`, `age` and `predicted`. `error` is their mean absolute
-    difference, and `baseline_error` that of guessing the other subjects' mean age.
-    `coefficients` are for one standard deviation of each feature.
+    Attributes
+    ----------
+    held_out : DataFrame
+        Each row's `subject`, `age`, and the age `predicted` by a model fitted without that subject.
+    error : float
+        The mean absolute error of those predictions.
+    baseline_error : float
+        The same error for simply guessing the other subjects' mean age.
+    coefficients : Series
+        The change in age for one standard deviation of each feature.
+    limits : DataFrame
+        The least and greatest value of each feature that was fitted.
+    estimator : sklearn.pipeline.Pipeline
+        The model, fitted to all the rows.
     """
 
     held_out: pd.DataFrame
@@ -45,7 +56,39 @@ class AgeModel:
 
 
 def predict_age(data: Source, age: str, subject: str, features: Sequence[str]) -> AgeModel:
-    """Fit an elastic net. Scaling and tuning are repeated inside every fold of subjects."""
+    """Learn to predict age from features, with an elastic net.
+
+    Its error is measured on subjects left out whole. Scaling and tuning are repeated without them.
+
+    Parameters
+    ----------
+    data : path or DataFrame
+        A table with a row a recording, from ten subjects or more.
+    age : str
+        The column of ages, in any unit.
+    subject : str
+        The column that says whose each recording is.
+    features : list of str
+        The columns of features, with no blanks.
+
+    Returns
+    -------
+    AgeModel
+        Its `error` is the mean absolute error on held-out subjects, and `baseline_error` that of
+        guessing the mean age. Its method `predict` gives ages for a new table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from bayes_erg.oscillations import predict_age
+    >>> rng = np.random.default_rng(1)
+    >>> table = pd.DataFrame({"id": np.arange(60) // 3, "weeks": rng.uniform(25, 38, 60)})
+    >>> table["bursts"] = rng.normal(10 * table["weeks"], 10)
+    >>> model = predict_age(table, "weeks", "id", ["bursts"])
+    >>> print(f"Off by {model.error:.1f} weeks, against {model.baseline_error:.1f} by guessing")
+    Off by 0.7 weeks, against 3.2 by guessing
+    """
     from sklearn.linear_model import ElasticNetCV
     from sklearn.model_selection import GroupKFold
     from sklearn.pipeline import make_pipeline
@@ -75,7 +118,38 @@ def predict_age(data: Source, age: str, subject: str, features: Sequence[str]) -
 def age_correlations(
     data: Source, age: str, subject: str, features: Sequence[str], *, seed: int | None = None
 ) -> pd.DataFrame:
-    """Each feature's correlation with age, with a 95% interval from resampling whole subjects."""
+    """Correlate each feature with age, with an interval from resampling whole subjects.
+
+    Parameters
+    ----------
+    data : path or DataFrame
+        A table with a row a recording, from ten subjects or more.
+    age : str
+        The column of ages, in any unit.
+    subject : str
+        The column that says whose each recording is.
+    features : list of str
+        The columns of features, with no blanks.
+    seed : int, optional
+        Makes the result repeatable.
+
+    Returns
+    -------
+    DataFrame
+        Each `feature`'s `correlation`, and the `lower` and `upper` ends of its 95% interval.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from bayes_erg.oscillations import age_correlations
+    >>> rng = np.random.default_rng(1)
+    >>> table = pd.DataFrame({"id": np.arange(60) // 3, "weeks": rng.uniform(25, 38, 60)})
+    >>> table["bursts"] = rng.normal(10 * table["weeks"], 10)
+    >>> age_correlations(table, "weeks", "id", ["bursts"], seed=1).round(2)
+      feature  correlation  lower  upper
+    0  bursts         0.98   0.97   0.98
+    """
     x, y, subjects = _read(data, age, subject, features)
     x, y, codes = x - x.mean(axis=0), y[:, None] - y.mean(), pd.factorize(subjects)[0]
     count = codes.max() + 1
@@ -92,9 +166,29 @@ def age_correlations(
 
 
 def compare_feature(first: ArrayLike, second: ArrayLike, *, seed: int | None = None) -> pd.Series:
-    """The posterior of the second population's mean less the first's, from one value a subject.
+    """Estimate how a feature's mean differs between two populations.
 
-    Each is normal with its own variance, under the usual flat priors. Average any repeats first.
+    Each population is normal with its own variance, under the usual flat priors.
+
+    Parameters
+    ----------
+    first, second : array
+        One value a subject, for three subjects or more in each population. Average any repeats.
+    seed : int, optional
+        Makes the result repeatable.
+
+    Returns
+    -------
+    Series
+        The posterior median of the second mean less the first (`difference`), the `lower` and
+        `upper` ends of its 95% interval, and `probability_positive`.
+
+    Examples
+    --------
+    >>> from bayes_erg.oscillations import compare_feature
+    >>> found = compare_feature([4, 5, 6, 5, 5], [7, 8, 9, 8, 8], seed=1)
+    >>> found[["difference", "lower", "upper"]].round().tolist()
+    [3.0, 2.0, 4.0]
     """
     rng, means = np.random.default_rng(seed), []
     for values in (np.ravel(sample).astype(float) for sample in (first, second)):

@@ -21,7 +21,32 @@ MOST_CYCLES = 5000
 
 
 def emd(samples: ArrayLike, modes: int | None = None) -> Array:
-    """Empirical mode decomposition, with ten sifts a mode, fastest first."""
+    """Split a signal by empirical mode decomposition, with ten sifts a mode.
+
+    This needs the package's extra `emd`.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    modes : int, optional
+        The most modes to take; by default all that there are.
+
+    Returns
+    -------
+    array
+        A row for each mode, fastest first, and then the remainder. The rows sum to the samples.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import emd
+    >>> time_s = np.arange(1000) / 100
+    >>> fast, slow = np.cos(2 * np.pi * 8 * time_s), np.cos(2 * np.pi * time_s)
+    >>> first, rest = emd(fast + slow, modes=1)
+    >>> print(f"{np.corrcoef(first, fast)[0, 1]:.1f}")
+    1.0
+    """
     x = checked(samples)
     with needs_extra("emd"):
         from PyEMD import EMD
@@ -39,9 +64,35 @@ def iterative_filtering(
     half_width_s: float | None = None,
     passes: int = 3,
 ) -> Array:
-    """Each mode is what survives subtracting a triangular average `passes` times.
+    """Split a signal into modes: what is left when a triangular average is repeatedly subtracted.
 
-    Unless it is given, the triangle's half-width follows the local period, read from the extrema.
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    modes : int
+        The most modes to take. It stops sooner if the remainder no longer oscillates.
+    half_width_s : float, optional
+        The triangle's half-width. By default it follows the local period, read from the extrema.
+    passes : int
+        How many times the average is subtracted for each mode.
+
+    Returns
+    -------
+    array
+        A row for each mode, fastest first, and then the remainder. The rows sum to the samples.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import iterative_filtering
+    >>> time_s = np.arange(1000) / 100
+    >>> fast, slow = np.cos(2 * np.pi * 8 * time_s), np.cos(2 * np.pi * time_s)
+    >>> first, rest = iterative_filtering(fast + slow, 100)
+    >>> print(f"{np.corrcoef(first, fast)[0, 1]:.1f}")
+    1.0
     """
     rest, found = checked(samples, rate_hz), []
     index = np.arange(len(rest))
@@ -78,7 +129,31 @@ def blaschke_factors(analytic: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def blaschke(samples: ArrayLike, modes: int = 3) -> np.ndarray:
-    """The analytic signal's unwinding series, slowest first. The real parts sum to the signal."""
+    """Split a signal by unwinding the phase of its analytic signal, as a Blaschke series.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    modes : int
+        How many terms of the series to take.
+
+    Returns
+    -------
+    complex array
+        A row for each mode, slowest first, and then the remainder. The real parts of the rows sum
+        to the samples.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import blaschke
+    >>> time_s = np.arange(1000) / 100
+    >>> fast, slow = np.cos(2 * np.pi * 8 * time_s), np.cos(2 * np.pi * time_s)
+    >>> modes = blaschke(slow + 0.3 * fast, modes=2)
+    >>> np.abs(modes).mean(axis=1).round(2).tolist()
+    [1.0, 0.3, 0.0]
+    """
     whole = hilbert(checked(samples))
     rest, carrier, found = whole - whole.mean(), np.ones(len(whole)), []
     for _ in range(modes):
@@ -112,9 +187,34 @@ def sparse_gabor(
     length_s: float | None = None,
     penalty: float = 0.1,
 ) -> TimeFrequency:
-    """The few Gabor atoms of this length that best make the signal.
+    """Find the few Gabor atoms, which are short windowed tones, that best make up a signal.
 
-    `penalty` is a share of the largest coefficient: at 1, no atom is left.
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    length_s : float, optional
+        The length of an atom. By default 4√n samples for a record of n.
+    penalty : float
+        How small a coefficient is dropped, as a share of the largest. At 1, no atom is left.
+
+    Returns
+    -------
+    TimeFrequency
+        Each atom's complex coefficient. Most are zero.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import sparse_gabor
+    >>> time_s = np.arange(1000) / 100
+    >>> samples = np.cos(2 * np.pi * 5 * time_s)
+    >>> plane = sparse_gabor(samples, 100, length_s=2)
+    >>> strongest = np.abs(plane.values).mean(axis=0).argmax()
+    >>> print(f"{plane.frequency_hz[strongest]:.1f} Hz")
+    5.0 Hz
     """
     x, rate = checked(samples, rate_hz), rate_hz or 1.0
     check_size(len(x), 20, "Analyse it in parts.")
@@ -148,7 +248,39 @@ def scattering(
     average_s: float = 1.0,
     band_hz: Sequence[float] | None = None,
 ) -> xr.Dataset:
-    """Wavelet moduli averaged over time: `first` finds carriers, and `second` their modulations."""
+    """Find a signal's carrier frequencies and their modulations, by the scattering transform.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    average_s : float
+        The length of time over which the moduli are averaged.
+    band_hz : (float, float), optional
+        The lowest and highest carrier frequency. The default is that of `cwt`.
+
+    Returns
+    -------
+    xarray.Dataset
+        `first` is the amplitude at each `time_s` and `frequency_hz`. `second` is how much that
+        amplitude itself oscillates at each `modulation_hz`.
+
+    Examples
+    --------
+    A tone of 20 Hz swells and fades twice a second:
+
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import scattering
+    >>> time_s = np.arange(1000) / 100
+    >>> samples = (1 + np.cos(2 * np.pi * 2 * time_s)) * np.cos(2 * np.pi * 20 * time_s)
+    >>> mean = scattering(samples, 100, band_hz=(10, 40)).mean("time_s")
+    >>> carrier = mean["first"].idxmax()
+    >>> modulation = mean["second"].sel(frequency_hz=carrier).idxmax()
+    >>> print(f"{carrier.item():.0f} Hz, modulated at {modulation.item():.0f} Hz")
+    20 Hz, modulated at 2 Hz
+    """
     carriers, rate = cwt(samples, rate_hz, band_hz=band_hz, voices=8), rate_hz or 1.0
     width = int(np.clip(average_s * rate, 1, len(carriers.time_s)))
     slower = (min(1 / average_s, carriers.frequency_hz[-1] / 4), carriers.frequency_hz[-1] / 2)
@@ -181,9 +313,36 @@ def scattering(
 def diffusion_map(
     cycles: ArrayLike, dimensions: int = 2, epsilon: float | None = None
 ) -> tuple[Array, Array]:
-    """Coordinates for aligned cycles, a row each, and the eigenvalues, led by 1.
+    """Give each cycle a few coordinates, so that cycles of like shape lie close together.
 
-    The kernel is exp(-d² / epsilon). By default, a tenth of the squared distances are under it.
+    Parameters
+    ----------
+    cycles : array
+        A row for each cycle, all aligned and of one length.
+    dimensions : int
+        How many coordinates to give each cycle.
+    epsilon : float, optional
+        Two cycles a distance d apart have the likeness exp(-d² / epsilon). By default, a tenth of
+        the squared distances are under `epsilon`.
+
+    Returns
+    -------
+    coordinates : array
+        Shaped (cycle, dimension). Their signs are arbitrary.
+    eigenvalues : array
+        A leading 1, and then one for each dimension. Those near 1 mark the main changes of shape.
+
+    Examples
+    --------
+    The first coordinate recovers how far a second harmonic has grown:
+
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import diffusion_map
+    >>> phase, growth = np.linspace(0, 2 * np.pi, 50), np.linspace(0, 1, 80)
+    >>> cycles = np.sin(phase) + growth[:, None] * np.sin(2 * phase)
+    >>> coordinates, eigenvalues = diffusion_map(cycles)
+    >>> print(f"{abs(np.corrcoef(coordinates[:, 0], growth)[0, 1]):.1f}")
+    1.0
     """
     points = np.asarray(cycles, dtype=float)
     if (

@@ -23,7 +23,19 @@ LONGEST_S = 100_000
 
 @dataclass(frozen=True)
 class Coupling:
-    """The modulation index, from 0 to 1; its p-value; and the mean envelope by phase."""
+    """How a fast band's envelope follows a slow band's phase.
+
+    Attributes
+    ----------
+    index : float
+        The modulation index, from 0 for no coupling to 1.
+    p_value : float
+        How often shifting one signal in time gave an index as large.
+    preferred_phase : float
+        The slow phase at which the fast band is strongest, in radians. 0 is the slow wave's crest.
+    phase, envelope : array
+        The centre of each bin of phase, and the fast band's mean envelope there.
+    """
 
     index: float
     p_value: float
@@ -35,9 +47,33 @@ class Coupling:
 def network_events(
     spike_times_s: ArrayLike, *, share: float = 0.8, apart_s: float = 1.0
 ) -> pd.DataFrame:
-    """Peaks of the pooled firing rate that reach this share of the highest, and are this far apart.
+    """Find the moments at which a whole network fires, as peaks of the pooled firing rate.
 
-    One artefact can therefore hide every event: look at `rate_hz`.
+    Peaks are judged against the highest, so one artefact can hide every event: look at `rate_hz`.
+
+    Parameters
+    ----------
+    spike_times_s : array
+        The times of the spikes of all electrodes together.
+    share : float
+        How high a peak must be, as a share of the highest.
+    apart_s : float
+        The least time between two events.
+
+    Returns
+    -------
+    DataFrame
+        Each event's `time_s`, and the pooled firing rate then, `rate_hz`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import network_events
+    >>> rng = np.random.default_rng(1)
+    >>> bursts = rng.normal(np.repeat([10, 20], 300), 0.02)
+    >>> spikes = np.r_[bursts, rng.uniform(0, 30, 200)]
+    >>> network_events(spikes)["time_s"].round(1).tolist()
+    [10.0, 20.0]
     """
     times = np.ravel(spike_times_s).astype(float)
     if not (len(times) and ((times >= 0) & (times < LONGEST_S)).all()):
@@ -51,7 +87,34 @@ def network_events(
 def oscillatory_power(
     samples: ArrayLike, rate_hz: float | None = None, *, band_hz: Sequence[float] = (0.5, 20)
 ) -> pd.DataFrame:
-    """Welch's spectrum in 2 s windows, with its `background` and its `excess` in log₁₀."""
+    """Measure how far the spectrum rises above its aperiodic background.
+
+    The spectrum is Welch's, in 2 s windows. The background is a power law, fitted without peaks.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    band_hz : (float, float)
+        The frequencies over which the background is fitted.
+
+    Returns
+    -------
+    DataFrame
+        At each `frequency_hz`: the `power`, the `background`, and the `excess`, which is the log₁₀
+        of their ratio. The background falls as frequency to the power of minus `exponent`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import oscillatory_power
+    >>> rng = np.random.default_rng(1)
+    >>> samples = np.cos(2 * np.pi * 3 * np.arange(6000) / 100) + rng.standard_normal(6000)
+    >>> print(oscillatory_power(samples, 100).set_index("frequency_hz")["excess"].idxmax())
+    3.0
+    """
     x, rate = checked(samples, rate_hz), rate_hz or 1.0
     low, high = checked_band(band_hz, rate)
     hz, power = welch(x, rate, nperseg=min(len(x), round(2 * rate)))
@@ -91,10 +154,43 @@ def phase_amplitude_coupling(
     surrogates: int = 999,
     seed: int | None = None,
 ) -> Coupling:
-    """Whether a fast band's envelope follows a slow band's phase, tested by shifting one in time.
+    """Test whether a fast band's envelope follows a slow band's phase.
 
-    The envelope may come from another channel. A strictly periodic slow wave defeats the test,
-    and a sharp one can fake coupling.
+    The test shifts one against the other in time. A strictly periodic slow wave defeats it, and a
+    sharp one can fake coupling.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    phase_hz : (float, float)
+        The slow band. The record needs 20 of its cycles or more.
+    amplitude_hz : (float, float)
+        The fast band.
+    amplitude_samples : array, optional
+        Another channel of the same length, from which to take the fast band.
+    surrogates : int
+        How many random shifts the test uses.
+    seed : int, optional
+        Makes the result repeatable.
+
+    Returns
+    -------
+    Coupling
+        The modulation `index`, its `p_value`, the `preferred_phase` in radians, and the mean
+        `envelope` at each `phase`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import phase_amplitude_coupling
+    >>> rng = np.random.default_rng(1)
+    >>> slow = np.cos(rng.normal(2 * np.pi * 2 / 500, 0.05, 30_000).cumsum())
+    >>> samples = slow + 0.2 * (1 + slow) * rng.standard_normal(30_000)
+    >>> phase_amplitude_coupling(samples, 500, seed=1).p_value
+    0.001
     """
     x, rate = checked(samples, rate_hz), rate_hz or 1.0
     other = x if amplitude_samples is None else checked(amplitude_samples)
@@ -136,10 +232,34 @@ def phase_amplitude_coupling(
 def burst_features(
     samples: ArrayLike, rate_hz: float | None = None, *, bursts_s: ArrayLike | None = None
 ) -> pd.Series:
-    """Twelve features: the bursts' rate, durations and intervals, and the shares of slow power.
+    """Describe a recording by its bursts and its slow power, as features for `predict_age`.
 
-    `bursts_s` has a start and an end in each row. By default a burst is at least 0.3 s in which
-    the power, smoothed over 0.2 s, is four times its lower quartile.
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    bursts_s : array, optional
+        A row for each burst, with its start and end. By default a burst is at least 0.3 s in which
+        the power, smoothed over 0.2 s, is four times its lower quartile.
+
+    Returns
+    -------
+    Series
+        Twelve features: bursts an hour; the root mean square and the 5th, 50th and 95th percentiles
+        of their durations and of the intervals between them; and the shares of power in the delta,
+        theta and alpha bands.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import burst_features
+    >>> time_s = np.arange(6000) / 100
+    >>> samples = np.where(abs(time_s % 10 - 5) < 1, 10, 1) * np.sin(2 * np.pi * 5 * time_s)
+    >>> features = burst_features(samples, 100)
+    >>> features[["bursts_per_hour", "duration_p50_s"]].round().to_dict()
+    {'bursts_per_hour': 360.0, 'duration_p50_s': 2.0}
     """
     x, rate = checked(samples, rate_hz), rate_hz or 1.0
     checked_band((0, 15), rate)

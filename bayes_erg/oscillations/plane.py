@@ -16,9 +16,18 @@ MOST_CELLS = 200_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TimeFrequency:
-    """Real or complex values shaped (time, frequency).
+    """A signal spread over time and frequency, as every transform gives it. `plot` draws it.
 
-    `resolution_hz` is the standard deviation of a Gaussian window's spectrum, where there is one.
+    Attributes
+    ----------
+    values : array
+        Real or complex values, shaped (time, frequency).
+    time_s, frequency_hz : array
+        The time of each row, and the frequency of each column.
+    method : str
+        The transform's name.
+    resolution_hz : float or None
+        The standard deviation of the Gaussian window's spectrum, where there is such a window.
     """
 
     values: np.ndarray

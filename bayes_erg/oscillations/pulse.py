@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,8 +22,13 @@ from bayes_erg.results.provenance import fingerprint, provenance
 from bayes_erg.signal.filters import zero_phase
 
 RATE_HZ = 25
-HEART = {"band_hz": (0.6, 3.6), "window_s": 2.0, "step_hz": 1 / 80, "step_s": 1.0}
-BREATHING = {"band_hz": (0.07, 0.7), "window_s": 7.0, "step_hz": 1 / 240, "step_s": 1.0}
+HEART: dict[str, Any] = {"band_hz": (0.6, 3.6), "window_s": 2.0, "step_hz": 1 / 80, "step_s": 1.0}
+BREATHING: dict[str, Any] = {
+    "band_hz": (0.07, 0.7),
+    "window_s": 7.0,
+    "step_hz": 1 / 240,
+    "step_s": 1.0,
+}
 SHORTEST_S, LONGEST_S = 30, 48 * 3600
 # Shares of power near the ridge that noise does not reach.
 GOOD = {"heart": 0.6, "breathing": 0.5}
@@ -33,14 +39,35 @@ MOST_FRAMES_SHOWN = 300
 def pulse_rates(
     recording: RecordingSource, rate_hz: float | None = None, *, column: str | None = None
 ) -> PulseRates:
-    """Track both rates second by second, each with a quality from 0 to 1.
+    """Track the heart rate and the breathing rate in a photoplethysmogram, second by second.
 
     The heart's ridge runs through the de-shaped and plain spectrograms together. Breathing moves
     the baseline, and the pulse's height and rate; its ridge runs through the spectrograms of those.
 
-    Args:
-        recording: Anything that `read_recording` reads.
-        column: The channel, if there are several.
+    Parameters
+    ----------
+    recording : path, DataFrame, array or Recording
+        Anything that `read_recording` reads. It needs 30 s to 48 hours, at 8 Hz or more.
+    rate_hz : float, optional
+        Samples a second, if the recording does not say.
+    column : str, optional
+        The channel to use, if there are several.
+
+    Returns
+    -------
+    PulseRates
+        Its `rates` has both rates at each second, each with a quality from 0 to 1. Its summary has
+        their medians, and says whether each is reliable.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import bayes_erg
+    >>> minutes = np.arange(3000) / 25 / 60
+    >>> samples = np.cos(2 * np.pi * 72 * minutes) + 0.3 * np.cos(2 * np.pi * 15 * minutes)
+    >>> summary = bayes_erg.pulse_rates(samples, 25).summary
+    >>> round(summary["heart_rate_per_min"]), round(summary["breathing_rate_per_min"])
+    (72, 15)
     """
     inputs = paths_in(recording)
     hashed = RecordingHash(read_recording(recording, rate_hz, None if column is None else [column]))

@@ -14,7 +14,19 @@ FLOOR = 1e-3  # of the largest magnitude; anything less is as good as nothing
 
 @dataclass(frozen=True)
 class Component:
-    """One oscillation, at each time of the transform."""
+    """One oscillation, at each time of the transform.
+
+    Attributes
+    ----------
+    signal : array
+        Its own part of the samples.
+    frequency_hz : array
+        Its instantaneous frequency.
+    amplitude : array
+        Its envelope, in the samples' units.
+    phase : array
+        In radians, unwrapped.
+    """
 
     signal: Array
     frequency_hz: Array
@@ -23,10 +35,34 @@ class Component:
 
 
 def ridge(transform: TimeFrequency, penalty: float = 0.2) -> Array:
-    """The frequency at each time that maximises the sum of log magnitudes, less the jumps' cost.
+    """Follow the strongest frequency through time.
 
-    A jump of j bins costs `penalty` · j². None is tried that costs more than twice what one time
-    could gain, which makes the search linear in the number of frequencies.
+    The path maximises the sum of log magnitudes, less the cost of its jumps. No jump is tried that
+    costs more than twice what one time could gain, which keeps the search fast.
+
+    Parameters
+    ----------
+    transform : TimeFrequency
+        What any of the transforms gave.
+    penalty : float
+        A jump of j frequency bins from one time to the next costs `penalty` · j². Raise it for a
+        smoother ridge.
+
+    Returns
+    -------
+    array
+        The ridge's frequency in Hz, at each time of the transform.
+
+    Examples
+    --------
+    The frequency of this chirp rises from 5 Hz by 1 Hz a second:
+
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import ridge, stft
+    >>> time_s = np.arange(1000) / 100
+    >>> chirp = np.cos(2 * np.pi * (5 * time_s + time_s**2 / 2))
+    >>> ridge(stft(chirp, 100, window_s=0.4))[[200, 500, 800]].round().tolist()
+    [7.0, 10.0, 13.0]
     """
     return transform.frequency_hz[_best_path(_scores(transform.values), penalty)]
 
@@ -38,9 +74,34 @@ def components(
     half_width_hz: float | None = None,
     penalty: float = 0.2,
 ) -> list[Component]:
-    """The strongest components of a synchrosqueezed transform, each from a band about its ridge.
+    """Recover the strongest oscillations in a signal, each from a band about its ridge.
 
-    The band's half-width is by default twice the window's resolution.
+    Parameters
+    ----------
+    transform : TimeFrequency
+        What `synchrosqueeze` gave.
+    count : int
+        How many components to take.
+    half_width_hz : float, optional
+        How far each band reaches on either side of its ridge. By default twice the resolution.
+    penalty : float
+        The cost of a jump in frequency, as in `ridge`.
+
+    Returns
+    -------
+    list of Component
+        The strongest comes first.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import components, synchrosqueeze
+    >>> time_s = np.arange(1000) / 100
+    >>> fast, slow = np.cos(2 * np.pi * 8 * time_s), np.cos(2 * np.pi * time_s)
+    >>> for part in components(synchrosqueeze(2 * fast + slow, 100, window_s=0.7), count=2):
+    ...     print(f"{part.frequency_hz[500]:.1f} Hz, amplitude {part.amplitude[500]:.1f}")
+    8.0 Hz, amplitude 2.0
+    1.0 Hz, amplitude 1.0
     """
     if transform.method != "Synchrosqueezing" or transform.resolution_hz is None:
         raise InputError("Only a transform from synchrosqueeze can be turned back into components.")

@@ -1,4 +1,4 @@
-"""Time-frequency transforms. Those built on the STFT share its options, which `Frames` explains."""
+"""Time-frequency transforms. Those built on the STFT share its options."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -21,11 +21,7 @@ REACH = 6  # standard deviations of the window on each side
 class Frames:
     """A signal under Gaussian windows, in batches of times, with phases taken at their centres.
 
-    Args:
-        window_s: The window's standard deviation. By default √(samples / 2π) samples, up to 64.
-        band_hz: The frequencies to keep; by default all.
-        step_s: Between times; by default one sample.
-        step_hz: The most between frequencies; by default a quarter of the window's resolution.
+    The options are those of `stft`.
     """
 
     def __init__(
@@ -123,17 +119,101 @@ class Frames:
         return TimeFrequency(values, self.time_s, self.frequency_hz, method, self.resolution_hz)
 
 
-def stft(samples: ArrayLike, rate_hz: float | None = None, **options: Any) -> TimeFrequency:
-    """The short-time Fourier transform, as an integral over seconds."""
-    frames = Frames(samples, rate_hz, **options)
+def stft(
+    samples: ArrayLike,
+    rate_hz: float | None = None,
+    *,
+    window_s: float | None = None,
+    band_hz: Sequence[float] | None = None,
+    step_s: float | None = None,
+    step_hz: float | None = None,
+) -> TimeFrequency:
+    """Take the short-time Fourier transform: the spectrum under a window that slides in time.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    window_s : float, optional
+        The Gaussian window's standard deviation. A longer window separates frequencies better, and
+        times worse. By default √(n / 2π) samples for a record of n, up to 64.
+    band_hz : (float, float), optional
+        The lowest and highest frequency to keep; by default all.
+    step_s : float, optional
+        The interval between the result's times; by default one sample.
+    step_hz : float, optional
+        The largest gap between frequencies; by default a quarter of the window's resolution.
+
+    Returns
+    -------
+    TimeFrequency
+        Complex coefficients, scaled as an integral over seconds.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import stft
+    >>> time_s = np.arange(1000) / 100
+    >>> samples = np.cos(2 * np.pi * 5 * time_s)
+    >>> plane = stft(samples, 100, window_s=0.5)
+    >>> strongest = np.abs(plane.values).mean(axis=0).argmax()
+    >>> print(f"{plane.frequency_hz[strongest]:.1f} Hz")
+    5.0 Hz
+    """
+    frames = Frames(
+        samples, rate_hz, window_s=window_s, band_hz=band_hz, step_s=step_s, step_hz=step_hz
+    )
     return frames.collect("STFT", frames.hermite()[:1], lambda v: v[:, frames.bins], np.complex64)
 
 
 def synchrosqueeze(
-    samples: ArrayLike, rate_hz: float | None = None, **options: Any
+    samples: ArrayLike,
+    rate_hz: float | None = None,
+    *,
+    window_s: float | None = None,
+    band_hz: Sequence[float] | None = None,
+    step_s: float | None = None,
+    step_hz: float | None = None,
 ) -> TimeFrequency:
-    """The STFT with each coefficient moved to its instantaneous frequency. It can be inverted."""
-    frames = Frames(samples, rate_hz, **options)
+    """Sharpen the STFT by moving each coefficient to its instantaneous frequency.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    window_s : float, optional
+        The Gaussian window's standard deviation. A longer window separates frequencies better, and
+        times worse. By default √(n / 2π) samples for a record of n, up to 64.
+    band_hz : (float, float), optional
+        The lowest and highest frequency to keep; by default all.
+    step_s : float, optional
+        The interval between the result's times; by default one sample.
+    step_hz : float, optional
+        The largest gap between frequencies; by default a quarter of the window's resolution.
+
+    Returns
+    -------
+    TimeFrequency
+        Complex coefficients, which `components` can turn back into signals.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import synchrosqueeze
+    >>> time_s = np.arange(1000) / 100
+    >>> samples = np.cos(2 * np.pi * 5 * time_s)
+    >>> plane = synchrosqueeze(samples, 100, window_s=0.5)
+    >>> strongest = np.abs(plane.values).mean(axis=0).argmax()
+    >>> print(f"{plane.frequency_hz[strongest]:.1f} Hz")
+    5.0 Hz
+    """
+    frames = Frames(
+        samples, rate_hz, window_s=window_s, band_hz=band_hz, step_s=step_s, step_hz=step_hz
+    )
     return frames.collect("Synchrosqueezing", frames.hermite(), frames.squeezed, np.complex64)
 
 
@@ -144,10 +224,54 @@ def conceft(
     windows: int = 3,
     combinations: int = 30,
     seed: int | None = None,
-    **options: Any,
+    window_s: float | None = None,
+    band_hz: Sequence[float] | None = None,
+    step_s: float | None = None,
+    step_hz: float | None = None,
 ) -> TimeFrequency:
-    """Synchrosqueezing's mean magnitude over random blends of Hermite windows, to quieten noise."""
-    frames = Frames(samples, rate_hz, **options)
+    """Quieten noise by averaging synchrosqueezed transforms over random blends of windows.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    windows : int
+        How many Hermite windows to blend.
+    combinations : int
+        How many random blends to average.
+    seed : int, optional
+        Makes the result repeatable.
+    window_s : float, optional
+        The Gaussian window's standard deviation. A longer window separates frequencies better, and
+        times worse. By default √(n / 2π) samples for a record of n, up to 64.
+    band_hz : (float, float), optional
+        The lowest and highest frequency to keep; by default all.
+    step_s : float, optional
+        The interval between the result's times; by default one sample.
+    step_hz : float, optional
+        The largest gap between frequencies; by default a quarter of the window's resolution.
+
+    Returns
+    -------
+    TimeFrequency
+        The mean magnitude over the blends.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import conceft
+    >>> time_s = np.arange(1000) / 100
+    >>> samples = np.cos(2 * np.pi * 5 * time_s)
+    >>> plane = conceft(samples, 100, window_s=0.5, step_s=0.1, seed=1)
+    >>> strongest = np.abs(plane.values).mean(axis=0).argmax()
+    >>> print(f"{plane.frequency_hz[strongest]:.1f} Hz")
+    5.0 Hz
+    """
+    frames = Frames(
+        samples, rate_hz, window_s=window_s, band_hz=band_hz, step_s=step_s, step_hz=step_hz
+    )
     blends = np.random.default_rng(seed).standard_normal((combinations, 2 * windows)).view(complex)
     blends = (blends / np.linalg.norm(blends, axis=1, keepdims=True)).astype(np.complex64)
 
@@ -162,9 +286,58 @@ def conceft(
     )
 
 
-def deshape(samples: ArrayLike, rate_hz: float | None = None, **options: Any) -> TimeFrequency:
-    """The STFT's magnitude, weighted by its cepstrum, so that only fundamentals remain."""
-    frames, finer = Frames(samples, rate_hz, **options), 4
+def deshape(
+    samples: ArrayLike,
+    rate_hz: float | None = None,
+    *,
+    window_s: float | None = None,
+    band_hz: Sequence[float] | None = None,
+    step_s: float | None = None,
+    step_hz: float | None = None,
+) -> TimeFrequency:
+    """Remove the harmonics from the STFT, so that only fundamental frequencies remain.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    window_s : float, optional
+        The Gaussian window's standard deviation. A longer window separates frequencies better, and
+        times worse. By default √(n / 2π) samples for a record of n, up to 64.
+    band_hz : (float, float), optional
+        The lowest and highest frequency to keep; by default all.
+    step_s : float, optional
+        The interval between the result's times; by default one sample.
+    step_hz : float, optional
+        The largest gap between frequencies; by default a quarter of the window's resolution.
+
+    Returns
+    -------
+    TimeFrequency
+        The STFT's magnitude, weighted by its cepstrum.
+
+    Examples
+    --------
+    A train of pulses has many harmonics, but one rate:
+
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import deshape
+    >>> time_s = np.arange(1000) / 100
+    >>> samples = np.cos(2 * np.pi * time_s) ** 20
+    >>> samples -= samples.mean()
+    >>> plane = deshape(samples, 100, window_s=1, band_hz=(1, 20))
+    >>> strongest = np.abs(plane.values).mean(axis=0).argmax()
+    >>> print(f"{plane.frequency_hz[strongest]:.1f} Hz")
+    2.0 Hz
+    """
+    frames, finer = (
+        Frames(
+            samples, rate_hz, window_s=window_s, band_hz=band_hz, step_s=step_s, step_hz=step_hz
+        ),
+        4,
+    )
     # A period that the cepstrum cannot hold gets its last value, which is next to nothing.
     period = (finer * frames.rate_hz / frames.frequency_hz.clip(1e-12)).clip(
         max=finer * frames.length / 2 - 1
@@ -181,9 +354,52 @@ def deshape(samples: ArrayLike, rate_hz: float | None = None, **options: Any) ->
     return frames.collect("De-shape", frames.hermite()[:1], masked, np.float32)
 
 
-def reassigned(samples: ArrayLike, rate_hz: float | None = None, **options: Any) -> TimeFrequency:
-    """The spectrogram, with each cell's power moved to its centre of gravity."""
-    frames = Frames(samples, rate_hz, **options)
+def reassigned(
+    samples: ArrayLike,
+    rate_hz: float | None = None,
+    *,
+    window_s: float | None = None,
+    band_hz: Sequence[float] | None = None,
+    step_s: float | None = None,
+    step_hz: float | None = None,
+) -> TimeFrequency:
+    """Sharpen the spectrogram by moving each cell's power to its centre of gravity.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    window_s : float, optional
+        The Gaussian window's standard deviation. A longer window separates frequencies better, and
+        times worse. By default √(n / 2π) samples for a record of n, up to 64.
+    band_hz : (float, float), optional
+        The lowest and highest frequency to keep; by default all.
+    step_s : float, optional
+        The interval between the result's times; by default one sample.
+    step_hz : float, optional
+        The largest gap between frequencies; by default a quarter of the window's resolution.
+
+    Returns
+    -------
+    TimeFrequency
+        Power, which cannot be turned back into a signal.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import reassigned
+    >>> time_s = np.arange(1000) / 100
+    >>> samples = np.cos(2 * np.pi * 5 * time_s)
+    >>> plane = reassigned(samples, 100, window_s=0.5)
+    >>> strongest = np.abs(plane.values).mean(axis=0).argmax()
+    >>> print(f"{plane.frequency_hz[strongest]:.1f} Hz")
+    5.0 Hz
+    """
+    frames = Frames(
+        samples, rate_hz, window_s=window_s, band_hz=band_hz, step_s=step_s, step_hz=step_hz
+    )
     values = np.zeros((len(frames.time_s), len(frames.frequency_hz)))
     for power, time_s, hz in centres_of_gravity(frames):
         row = np.rint(time_s * frames.rate_hz / frames.hop).astype(int)
@@ -215,7 +431,38 @@ def cwt(
     voices: int = 16,
     step_s: float | None = None,
 ) -> TimeFrequency:
-    """The Morlet wavelet transform, at `voices` steps an octave. A unit cosine has modulus 1."""
+    """Take the Morlet wavelet transform, whose window shortens as the frequency rises.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    band_hz : (float, float), optional
+        The lowest and highest frequency. By default from six cycles in the whole record to 0.4 of
+        the sampling rate.
+    voices : int
+        How many frequencies to take in each octave.
+    step_s : float, optional
+        The interval between the result's times; by default one sample.
+
+    Returns
+    -------
+    TimeFrequency
+        Complex coefficients. A cosine of amplitude 1 has modulus 1.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import cwt
+    >>> time_s = np.arange(1000) / 100
+    >>> samples = np.cos(2 * np.pi * 5 * time_s)
+    >>> plane = cwt(samples, 100, band_hz=(2.5, 20))
+    >>> strongest = np.abs(plane.values).mean(axis=0).argmax()
+    >>> print(f"{plane.frequency_hz[strongest]:.1f} Hz")
+    5.0 Hz
+    """
     x, rate = checked(samples, rate_hz), rate_hz or 1.0
     low, high = checked_band(band_hz or (min(6 / len(x), 0.1) * rate, 0.4 * rate), rate)
     low, hop = max(low, rate / len(x)), hop_of(step_s, rate)
@@ -239,9 +486,37 @@ def wigner_ville(
     frequencies: int | None = None,
     step_s: float | None = None,
 ) -> TimeFrequency:
-    """The sharpest distribution, at the price of a cross-term midway between any two components.
+    """Take the Wigner-Ville distribution, which is the sharpest of the transforms.
 
-    Fewer `frequencies` than samples shortens the lags, and so smooths in frequency.
+    The price is a false component midway between any two real ones.
+
+    Parameters
+    ----------
+    samples : array
+        One channel's evenly spaced samples, with none missing.
+    rate_hz : float
+        Samples a second. It must be given.
+    frequencies : int, optional
+        How many frequencies to give; by default as many as there are samples. Fewer shortens the
+        lags, and so smooths in frequency.
+    step_s : float, optional
+        The interval between the result's times; by default one sample.
+
+    Returns
+    -------
+    TimeFrequency
+        A real density of energy, which can be negative.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.oscillations import wigner_ville
+    >>> time_s = np.arange(1000) / 100
+    >>> samples = np.cos(2 * np.pi * 5 * time_s)
+    >>> plane = wigner_ville(samples, 100)
+    >>> strongest = np.abs(plane.values).mean(axis=0).argmax()
+    >>> print(f"{plane.frequency_hz[strongest]:.1f} Hz")
+    5.0 Hz
     """
     x, rate = checked(samples, rate_hz), rate_hz or 1.0
     count, hop = frequencies or len(x), hop_of(step_s, rate)

@@ -17,11 +17,22 @@ FEWEST_ANCESTORS = 30
 
 @dataclass(frozen=True)
 class Filtered:
-    """Estimates of the state's mean, shaped (time, ...), and of the log-likelihood.
+    """What `particle_filter` gives.
 
-    `se`, `lower` and `upper` are the Monte Carlo error of that mean and its 95% interval; `sd` is
-    how uncertain the state itself is. `ancestors` is the effective number of first-generation
-    particles at each time, and `filters` is how many independent filters were run.
+    Attributes
+    ----------
+    mean : array
+        The state's estimated mean, shaped (time, ...).
+    sd : array
+        How uncertain the state itself is. More particles do not shrink this.
+    se, lower, upper : array
+        The Monte Carlo error of `mean`, and its 95% interval. More particles do shrink these.
+    log_likelihood, log_likelihood_se : float
+        The log-likelihood of all the data, and its Monte Carlo error.
+    ancestors : array
+        The effective number of first-generation particles that have descendants at each time.
+    filters : int
+        How many independent filters were run.
     """
 
     mean: Array
@@ -45,15 +56,47 @@ def particle_filter(
     filters: int = 8,
     seed: int | np.random.Generator | None = None,
 ) -> Filtered:
-    """Run a bootstrap filter, or a guided one if the model has a guide.
+    """Estimate a hidden state over time, with a bootstrap filter or the model's guide.
 
     The standard error comes from one run, by grouping particles under their first ancestors.
     When too few of those survive it would be far too small, and independent filters take over.
 
-    Args:
-        data: A row for each time. A row of NaN is skipped.
-        smooth: Estimate each state from all the data, and not only from the data so far.
-        filters: How many to run if the ancestors die out. With 1, the errors are then NaN.
+    Parameters
+    ----------
+    model : StateSpace
+        How the hidden state moves, and how it is observed.
+    data : array
+        A row for each time. A row of NaN is skipped.
+    parameters : dict, optional
+        The values that the model's functions read as attributes of `p`.
+    particles : int
+        How many particles each filter has.
+    smooth : bool
+        Whether to estimate each state from all the data, and not only from the data so far.
+    filters : int
+        How many independent filters to run if the ancestors die out. With 1, the errors are then
+        NaN.
+    seed : int or numpy.random.Generator, optional
+        Makes the result repeatable.
+
+    Returns
+    -------
+    Filtered
+        The state's mean and SD at each time, and the log-likelihood, with their Monte Carlo errors.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.particles import StateSpace, normal_log_density, particle_filter
+    >>> model = StateSpace(
+    ...     initial=lambda rng, shape, p: rng.standard_normal(shape),
+    ...     step=lambda rng, x, t, p: p.rho * x + rng.standard_normal(x.shape),
+    ...     observe=lambda y, x, t, p: normal_log_density(y, x, 1),
+    ... )
+    >>> data = 2 * np.sin(np.arange(1, 26) / 2)
+    >>> found = particle_filter(model, data, {"rho": 0.9}, seed=1)
+    >>> print(f"The last state is {found.mean[-1]:.1f}, with an SD of {found.sd[-1]:.1f}")
+    The last state is -0.5, with an SD of 0.8
     """
     rng, rows = np.random.default_rng(seed), observations(data)
     swarm = Swarm(model, parameters or {}, (1, particles), rng, systematic=False)

@@ -69,10 +69,41 @@ def track_oscillation(
     particles: int = 60,
     seed: int | np.random.Generator | None = None,
 ) -> xr.DataTree:
-    """Estimate frequency and amplitude over time, together with the noise and how both wander.
+    """Estimate an oscillation's frequency and amplitude over time, and how much both wander.
 
-    Each draw of the parameters comes with a path of `frequency_hz`, and with the `amplitude` that
-    the data up to each time give along that path. NaN samples are skipped. It starts in `band_hz`.
+    Parameters
+    ----------
+    samples : array
+        From 20 to 5,000 evenly spaced samples; about ten a cycle are enough. NaN is skipped.
+    rate_hz : float
+        Samples a second.
+    band_hz : (float, float)
+        The range in which the frequency starts. It may wander out of it later.
+    draws : int
+        How many draws of the posterior to give.
+    particles : int
+        How many particles each draw's filter has.
+    seed : int or numpy.random.Generator, optional
+        Makes the result repeatable.
+
+    Returns
+    -------
+    xarray.DataTree
+        For ArviZ. Its `posterior` has the SD of the `noise`, and `frequency_wander` and
+        `amplitude_wander`, the SDs of a second's change. Each draw comes with a path of
+        `frequency_hz` over `time_s`, and with the `amplitude` that the data up to each time give
+        along that path. The paths have too many values for `az.plot_trace` to draw at once: choose
+        some with its `var_names` or `coords`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayes_erg.particles import track_oscillation
+    >>> rng = np.random.default_rng(1)
+    >>> samples = rng.normal(np.cos(2 * np.pi * 1.2 * np.arange(60) / 10), 0.2)
+    >>> posterior = track_oscillation(samples, 10, (0.7, 1.5), seed=1)["posterior"]
+    >>> print(f"{posterior['frequency_hz'].mean().item():.1f} Hz")
+    1.2 Hz
     """
     rng, rate_hz, values = (
         np.random.default_rng(seed),

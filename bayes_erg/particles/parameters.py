@@ -93,10 +93,45 @@ def smc2(
     particles: int = 100,
     seed: int | np.random.Generator | None = None,
 ) -> xr.DataTree:
-    """Carry a population of parameters, each with its filter, through the data.
+    """Sample the posterior of a state-space model's parameters by SMC².
 
-    `priors` maps each parameter to a frozen SciPy distribution. The posterior's attributes have
-    the `log_evidence`. If moves are seldom accepted, the run is repeated with more particles.
+    A population of parameter values, each with its own filter, is carried through the data.
+
+    Parameters
+    ----------
+    model : StateSpace
+        How the hidden state moves, and how it is observed.
+    data : array
+        A row for each time. A row of NaN is skipped.
+    priors : dict
+        A frozen SciPy distribution for each parameter, such as ``{"rho": stats.uniform(-1, 2)}``.
+    draws : int
+        The size of the population, at least 20 for each parameter.
+    particles : int
+        How many each filter has. If moves are seldom accepted, the run is repeated with more.
+    seed : int or numpy.random.Generator, optional
+        Makes the result repeatable.
+
+    Returns
+    -------
+    xarray.DataTree
+        For ArviZ. Its `posterior` has the population as one chain, so R-hat does not apply, and has
+        the `log_evidence` among its attributes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from scipy import stats
+    >>> from bayes_erg.particles import StateSpace, normal_log_density, smc2
+    >>> model = StateSpace(
+    ...     initial=lambda rng, shape, p: rng.standard_normal(shape),
+    ...     step=lambda rng, x, t, p: p.rho * x + rng.standard_normal(x.shape),
+    ...     observe=lambda y, x, t, p: normal_log_density(y, x, 1),
+    ... )
+    >>> data = 2 * np.sin(np.arange(1, 26) / 2)
+    >>> tree = smc2(model, data, {"rho": stats.uniform(-1, 2)}, seed=1)
+    >>> print(f"{tree['posterior']['rho'].mean().item():.1f}")
+    0.7
     """
     target = Target(model, observations(data), priors, particles, np.random.default_rng(seed))
     target, points, log_evidence = _populate(target, draws)
@@ -114,15 +149,47 @@ def pmmh(
     particles: int | None = None,
     seed: int | np.random.Generator | None = None,
 ) -> xr.DataTree:
-    """Particle marginal Metropolis-Hastings, which is exact for any number of particles.
+    """Sample a state-space model's parameters by particle marginal Metropolis-Hastings.
 
-    A short SMC² run is the warm-up. Most proposals then come from a Student t fitted to it; they
-    do not depend on the chains, so their filters run together. Every 25th is a random walk.
+    It is exact for any number of particles. A short SMC² run is the warm-up. Most proposals then
+    come from a Student t fitted to it; they do not depend on the chains, so their filters run
+    together. Every 25th is a random walk.
 
-    Args:
-        priors: A frozen SciPy distribution for each parameter.
-        draws: For each of four chains, added again until they converge.
-        particles: By default, enough for the log-likelihood's noise to be about 0.7.
+    Parameters
+    ----------
+    model : StateSpace
+        How the hidden state moves, and how it is observed.
+    data : array
+        A row for each time. A row of NaN is skipped.
+    priors : dict
+        A frozen SciPy distribution for each parameter, such as ``{"rho": stats.uniform(-1, 2)}``.
+    draws : int
+        How many each of four chains takes. As many again are added until the chains converge.
+    particles : int, optional
+        How many each filter has. By default, enough for the log-likelihood's noise to be about 0.7.
+    seed : int or numpy.random.Generator, optional
+        Makes the result repeatable.
+
+    Returns
+    -------
+    xarray.DataTree
+        For ArviZ. Its `posterior` has each parameter's draws. Its attributes have the `acceptance`
+        rate and the measures of convergence.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from scipy import stats
+    >>> from bayes_erg.particles import StateSpace, normal_log_density, pmmh
+    >>> model = StateSpace(
+    ...     initial=lambda rng, shape, p: rng.standard_normal(shape),
+    ...     step=lambda rng, x, t, p: p.rho * x + rng.standard_normal(x.shape),
+    ...     observe=lambda y, x, t, p: normal_log_density(y, x, 1),
+    ... )
+    >>> data = 2 * np.sin(np.arange(1, 26) / 2)
+    >>> tree = pmmh(model, data, {"rho": stats.uniform(-1, 2)}, seed=1)
+    >>> print(f"{tree['posterior']['rho'].mean().item():.1f}")
+    0.7
     """
     rng = np.random.default_rng(seed)
     target = Target(model, observations(data), priors, particles or 50, rng)

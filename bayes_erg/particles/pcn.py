@@ -23,16 +23,39 @@ def pcn(
     thin: int = 10,
     seed: int | np.random.Generator | None = None,
 ) -> xr.DataTree:
-    """Sample `coefficients` whose priors are independent, and normal about zero.
+    """Sample coefficients whose priors are independent, and normal about zero.
 
-    Proposals keep the prior, so acceptance depends on the likelihood alone, and does not fall as
-    terms are added. The step is tuned during a warm-up as long as one run.
+    This is the preconditioned Crank-Nicolson sampler. Its proposals keep the prior, so acceptance
+    depends on the likelihood alone, and does not fall as terms are added. The step is tuned during
+    a warm-up as long as one run.
 
-    Args:
-        negative_log_likelihood: Takes coefficients shaped (chain, term), and gives one a chain.
-        prior_sd: Each coefficient's standard deviation, such as from `field_basis`.
-        draws: For each of eight chains, added again until they converge.
-        thin: Steps between the draws that are kept.
+    Parameters
+    ----------
+    negative_log_likelihood : callable
+        Takes coefficients shaped (chain, term), and gives one number a chain.
+    prior_sd : array
+        Each coefficient's prior standard deviation, such as from `field_basis`.
+    draws : int
+        How many each of eight chains keeps. As many again are added until the chains converge.
+    thin : int
+        How many steps to take for each draw that is kept.
+    seed : int or numpy.random.Generator, optional
+        Makes the result repeatable.
+
+    Returns
+    -------
+    xarray.DataTree
+        For ArviZ. Its `posterior` has the `coefficients`. Its attributes have the tuned `step`, the
+        `acceptance` rate and the measures of convergence.
+
+    Examples
+    --------
+    With a standard normal prior, a measurement of 1 ± 0.5 gives a posterior mean of 0.8:
+
+    >>> from bayes_erg.particles import pcn
+    >>> tree = pcn(lambda u: ((u[:, 0] - 1) / 0.5) ** 2 / 2, prior_sd=[1], seed=1)
+    >>> print(f"{tree['posterior']['coefficients'].mean().item():.1f}")
+    0.8
     """
     rng, sd = np.random.default_rng(seed), np.atleast_1d(np.asarray(prior_sd, dtype=float))
     current = sd * rng.standard_normal((CHAINS, len(sd)))
@@ -63,9 +86,30 @@ def pcn(
 
 
 def field_basis(x: ArrayLike, terms: int, decay: float = 1.5) -> tuple[Array, Array]:
-    """A truncated Gaussian field on [0, 1]: its cosines at `x`, a row each, and their prior sds.
+    """Write a smooth random function on [0, 1] as a sum of cosines, for `pcn` to sample.
 
-    The field is `coefficients @ cosines`. A higher `decay` makes it smoother.
+    Parameters
+    ----------
+    x : array
+        The places, from 0 to 1, at which the function is wanted.
+    terms : int
+        How many cosines to use.
+    decay : float
+        The k-th cosine has the prior SD k to the power of minus this. Higher is smoother.
+
+    Returns
+    -------
+    cosines : array
+        Shaped (term, place). The function is ``coefficients @ cosines``.
+    prior_sd : array
+        Each coefficient's prior standard deviation.
+
+    Examples
+    --------
+    >>> from bayes_erg.particles import field_basis
+    >>> cosines, prior_sd = field_basis([0, 0.5, 1], terms=4, decay=1)
+    >>> cosines.shape, prior_sd.round(2).tolist()
+    ((4, 3), [1.0, 0.5, 0.33, 0.25])
     """
     order = np.arange(terms)
     cosines = (

@@ -26,18 +26,44 @@ def sequential_substitutions(
     stages: int | None = None,
     seed: int | np.random.Generator | None = None,
 ) -> xr.DataTree:
-    """Sample `theta` with blocks of atoms, in each of which a new point may take an atom's place.
+    """Sample a density by MCMC with sequential substitutions.
 
-    The tree's `estimates` has each statistic's mean, its `se` from the spread between blocks, its
-    95% interval, and `published_se`: the paper's formula, which is several times too small.
+    Each block holds a set of points, its atoms. At each stage a new point may take an atom's place.
 
-    Args:
-        log_density: Of points shaped (count, dimension), up to a constant.
-        start: The centre of the first atoms, which are normal with standard deviation `scale`.
-        statistic: Gives the quantities to estimate from such points; by default, themselves.
-        atoms: In each block. By default three a dimension, and at least 10.
-        burn_in: Stages in which the proposal adapts; by default 60 an atom.
-        stages: After that, added again until the blocks converge; by default 100 an atom.
+    Parameters
+    ----------
+    log_density : callable
+        Takes points shaped (count, dimension), and gives their log densities up to a constant.
+    start : float or array
+        The centre of the first atoms.
+    scale : float or array
+        The standard deviation of the first atoms about `start`.
+    statistic : callable
+        Takes such points, and gives the quantities whose means are wanted; by default the points.
+    blocks : int
+        How many blocks to run. Each serves as a chain.
+    atoms : int, optional
+        How many each block has. By default three a dimension, and at least 10.
+    burn_in : int, optional
+        For how many stages the proposal adapts; by default 60 an atom.
+    stages : int, optional
+        How many follow; by default 100 an atom. As many again are added until the blocks converge.
+    seed : int or numpy.random.Generator, optional
+        Makes the result repeatable.
+
+    Returns
+    -------
+    xarray.DataTree
+        For ArviZ. Its `posterior` has the draws, as `theta`. Its `estimates` has each statistic's
+        `mean`, its `se` from the spread between blocks, its 95% interval (`lower`, `upper`), and
+        `published_se`: the paper's formula, which is several times too small.
+
+    Examples
+    --------
+    >>> from bayes_erg.particles import sequential_substitutions
+    >>> tree = sequential_substitutions(lambda x: -((x[:, 0] - 3) ** 2) / 2, start=0, seed=1)
+    >>> print(f"{tree['estimates']['mean'].item():.1f}")
+    3.0
     """
     rng, centre = np.random.default_rng(seed), np.atleast_1d(np.asarray(start, dtype=float))
     count = atoms or max(10, 3 * len(centre))

@@ -23,12 +23,17 @@ class StateSpace:
     A state `x` has the given `shape`, or (component, *shape). The parameters are attributes of
     `p`, and broadcast against it. `t` counts from 0.
 
-    Attributes:
-        initial: (rng, shape, p) gives the states at the first observation.
-        step: (rng, x, t, p) gives the states at `t` from those before.
-        observe: (y, x, t, p) gives the log density of an observation.
-        guide: Optional. (rng, x, y, t, p) proposes states with `y` in view, and gives them with
-            the log of their transition density over their proposal density.
+    Attributes
+    ----------
+    initial : callable
+        ``initial(rng, shape, p)`` gives the states at the first observation.
+    step : callable
+        ``step(rng, x, t, p)`` gives the states at `t` from those before.
+    observe : callable
+        ``observe(y, x, t, p)`` gives the log density of the observation `y`.
+    guide : callable, optional
+        ``guide(rng, x, y, t, p)`` proposes states with `y` in view. It gives them together with
+        the log of their transition density over their proposal density.
     """
 
     initial: Callable[..., Any]
@@ -38,7 +43,28 @@ class StateSpace:
 
 
 def normal_log_density(x: Any, mean: Any, sd: Any) -> Any:
-    """As `scipy.stats.norm.logpdf`, without the checks that would take most of a filter's time."""
+    """Give the log density of a normal distribution, quickly.
+
+    It is `scipy.stats.norm.logpdf` without the checks that would take most of a filter's time.
+
+    Parameters
+    ----------
+    x : float or array
+        Where to evaluate the density.
+    mean, sd : float or array
+        The distribution's mean and standard deviation. All three are broadcast together.
+
+    Returns
+    -------
+    float or array
+        The natural log of the density.
+
+    Examples
+    --------
+    >>> from bayes_erg.particles import normal_log_density
+    >>> print(f"{normal_log_density(0, mean=0, sd=1):.4f}")
+    -0.9189
+    """
     return (x - mean) ** 2 * (-0.5 / sd**2) - np.log(sd * (2 * np.pi) ** 0.5)
 
 

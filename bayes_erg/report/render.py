@@ -41,9 +41,28 @@ WORDS = {
 
 
 def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
-    """Save the result with `report.html` and its figures, and return the report's path.
+    """Save a result together with its report, and with each figure as an SVG file.
 
-    As with `Result.save`, the folder gets everything or nothing, and loses nothing.
+    Parameters
+    ----------
+    result : Result
+        What any analysis gave, or the same opened with `load`.
+    folder : path
+        Where to write. As with `Result.save`, it gets everything or nothing, and whatever would be
+        overwritten is moved into a subfolder.
+
+    Returns
+    -------
+    Path
+        The path of `report.html`, which opens in a browser with no other file.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> visits = bayes_erg.simulate_perfusion(seed=1)
+    >>> fit = bayes_erg.fit_experts(visits, "ktrans ~ visit", method="em", seed=1, progress=False)
+    >>> bayes_erg.write_report(fit, "out/subgroups").as_posix()
+    'out/subgroups/report.html'
     """
     content = _content(result)
     pictures = {name: to_svg(draw(result)) for name, draw in content.figures(result).items()}
@@ -65,14 +84,56 @@ def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
 
 
 def figure(result: Result, name: str) -> Any:
-    """One of the report's figures, by the name of its file, as a matplotlib figure."""
+    """Draw one of a report's figures.
+
+    Parameters
+    ----------
+    result : Result
+        What any analysis gave, or the same opened with `load`.
+    name : str
+        The name of the figure's file in a report, without ".svg". The error for an unknown name
+        lists those that this result has.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A new figure, which you may change and save.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> visits = bayes_erg.simulate_perfusion(seed=1)
+    >>> fit = bayes_erg.fit_experts(visits, "ktrans ~ visit", method="em", seed=1, progress=False)
+    >>> drawn = bayes_erg.figure(fit, "trajectories")
+    >>> drawn.get_supxlabel(), drawn.get_supylabel()
+    ('visit', 'ktrans')
+    """
     figures = _content(result).figures(result)
     check_choice("The figure", name, figures)
     return figures[name](result)
 
 
 def headline(result: Result) -> str:
-    """The result in one sentence."""
+    """Say what a result found, in a sentence or two.
+
+    Parameters
+    ----------
+    result : Result
+        What any analysis gave, or the same opened with `load`.
+
+    Returns
+    -------
+    str
+        The words with which its report opens.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> visits = bayes_erg.simulate_perfusion(seed=1)
+    >>> fit = bayes_erg.fit_experts(visits, "ktrans ~ visit", method="em", seed=1, progress=False)
+    >>> bayes_erg.headline(fit)
+    'Of 1 to 3 classes, BIC chooses 2 classes, of 10 and 29 subjects.'
+    """
     return _content(result).headline(result)
 
 

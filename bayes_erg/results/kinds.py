@@ -62,7 +62,34 @@ class Scalograms(Result):
 
 
 class Subgroups(Result):
-    """What `fit_experts` gives."""
+    """What `fit_experts` gives.
+
+    The method "bayes" keeps its draws in `draws["posterior"]`. "em" keeps draws from a normal
+    approximation in `draws["approximation"]`, which ArviZ reads with ``group="approximation"``.
+
+    Attributes
+    ----------
+    parameters : DataFrame
+        Each class's share, effects and variances, with standard errors and 95% intervals.
+    memberships : DataFrame
+        Each subject's likeliest class, and its probability of each.
+    trajectories : DataFrame
+        Each class's mean over time, with a 95% interval.
+    selection : DataFrame
+        How well each number of classes fits, and which was chosen.
+    path : DataFrame
+        The estimates at each step of the best start's climb to the maximum.
+    data : DataFrame
+        The rows and columns that were fitted.
+    outcomes : DataFrame
+        Each row's subject, time and outcome, as the model saw them.
+    class_by_label : DataFrame
+        Subjects counted by class and by label, if a `label` was given.
+    visit_tests : DataFrame
+        Ordinary tests of change between visits, if the visits allow them.
+    diagnostics : DataFrame
+        How well the chains converged, for the method "bayes".
+    """
 
     parameters: pd.DataFrame
     memberships: pd.DataFrame
@@ -77,7 +104,19 @@ class Subgroups(Result):
 
 
 class AngleMixture(Result):
-    """What `fit_angles` gives."""
+    """What `fit_angles` gives.
+
+    Attributes
+    ----------
+    components : DataFrame
+        Each component's mean direction, concentration (`kappa`) and weight.
+    density : DataFrame
+        The histogram and the fitted density, per radian.
+    selection : DataFrame
+        The BIC of each number of components tried, for the methods "bayes" and "em".
+    diagnostics : DataFrame
+        How well the chains converged, for the method "bayes".
+    """
 
     components: pd.DataFrame
     density: pd.DataFrame
@@ -86,7 +125,17 @@ class AngleMixture(Result):
 
 
 class WaveDirections(Result):
-    """What `wave_directions` gives."""
+    """What `wave_directions` gives.
+
+    Attributes
+    ----------
+    field : DataFrame
+        The mean direction, its steadiness and the speed at each electrode.
+    directionality : DataFrame
+        Over time, how well the electrodes agree on a direction (`pgd`, from 0 to 1).
+    directions : DataFrame
+        The directions of sustained waves, counted by degree and by block of time.
+    """
 
     field: pd.DataFrame
     directionality: pd.DataFrame
@@ -94,7 +143,27 @@ class WaveDirections(Result):
 
 
 class Symptoms(Result):
-    """What `fit_symptoms` gives."""
+    """What `fit_symptoms` gives.
+
+    A fit to columns named in `features` has no `densities`, `barycenter` or `features` table.
+
+    Attributes
+    ----------
+    densities : DataFrame
+        Each subject's histogram of directions, and its fitted density.
+    barycenter : DataFrame
+        The controls' typical density.
+    features : DataFrame
+        Each subject's distances and its share of abnormal directions.
+    diagnostics : DataFrame
+        How well the chains converged, for the method "bayes".
+    parameters : DataFrame
+        The line, the offset above it, the share of subjects there, and the scatter.
+    least_squares : DataFrame
+        The ordinary regression, with and without the anomalous subjects.
+    subjects : DataFrame
+        Each subject's score, fitted score, and probability of lying above the line.
+    """
 
     densities: pd.DataFrame
     barycenter: pd.DataFrame
@@ -106,7 +175,21 @@ class Symptoms(Result):
 
 
 class Rhythm(Result):
-    """What `gastric_rhythm` gives."""
+    """What `gastric_rhythm` gives.
+
+    Attributes
+    ----------
+    signals : DataFrame
+        Each signal's peak frequency, its p-value, and whether it counts as a rhythm.
+    spectra : DataFrame
+        Each signal's spectrum at baseline, with its fitted background.
+    windows : DataFrame
+        The features of each signal in each window.
+    periods : DataFrame
+        Each feature's mean in each period, and its change from baseline.
+    waterfall : DataFrame
+        The clearest signal's spectrum in each window.
+    """
 
     signals: pd.DataFrame
     spectra: pd.DataFrame
@@ -116,7 +199,23 @@ class Rhythm(Result):
 
 
 class States(Result):
-    """What `classify_states` gives."""
+    """What `classify_states` gives.
+
+    Attributes
+    ----------
+    signals : DataFrame
+        The test for a rhythm in each signal. If none has one, this is the only table.
+    windows : DataFrame
+        Each window's state, its features, and what was predicted when it was held out.
+    confusion : DataFrame
+        Held-out windows, counted by true and by predicted state.
+    metrics : DataFrame
+        Each state's precision, sensitivity and specificity.
+    feature_sets : DataFrame
+        The ten best choices of signal, features and classifier.
+    nulls : DataFrame
+        The balanced accuracy reached with each set of false labels.
+    """
 
     signals: pd.DataFrame
     windows: pd.DataFrame
@@ -127,7 +226,13 @@ class States(Result):
 
 
 class PulseRates(Result):
-    """What `pulse_rates` gives."""
+    """What `pulse_rates` gives.
+
+    Attributes
+    ----------
+    rates : DataFrame
+        The heart and breathing rates at each second, each with a quality from 0 to 1.
+    """
 
     rates: pd.DataFrame
 

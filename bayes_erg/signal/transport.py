@@ -23,9 +23,29 @@ BATCH_VALUES = 100_000
 
 
 def circular_distance(first: ArrayLike, second: ArrayLike, *, order: int = 2) -> Array:
-    """The squared Wasserstein distance in radians², or with `order=1` the plain one in radians.
+    """Measure how far mass must move around a circle to turn one distribution into another.
 
-    The last axis holds the bins' masses, and the others are broadcast.
+    Parameters
+    ----------
+    first, second : array
+        The masses in equal bins around the circle, along the last axis. They need not sum to 1.
+        The other axes are broadcast.
+    order : {2, 1}
+        With 2, moving mass costs the square of the angle. With 1, it costs the angle.
+
+    Returns
+    -------
+    float or array
+        The least mean cost: the squared Wasserstein distance in radians², or with ``order=1`` the
+        plain one in radians.
+
+    Examples
+    --------
+    All the mass moves a quarter of a turn, the short way round:
+
+    >>> import bayes_erg
+    >>> print(f"{bayes_erg.circular_distance([1, 0, 0, 0], [0, 0, 0, 1], order=1):.4f}")
+    1.5708
     """
     if order not in (1, 2) or np.shape(first)[-1:] != np.shape(second)[-1:]:
         raise InputError("A distance needs an order of 1 or 2, and the same bins on both sides.")
@@ -45,7 +65,27 @@ def circular_distance(first: ArrayLike, second: ArrayLike, *, order: int = 2) ->
 
 
 def circular_barycenter(densities: ArrayLike) -> Array:
-    """The masses with the least mean squared distance to those in each row."""
+    """Average distributions on a circle by moving their mass, so that their shape is kept.
+
+    Parameters
+    ----------
+    densities : array
+        A row for each distribution, of its masses in equal bins around the circle.
+
+    Returns
+    -------
+    array
+        The masses, summing to 1, with the least mean `circular_distance` to the rows.
+
+    Examples
+    --------
+    Two peaks average to one peak between them:
+
+    >>> import bayes_erg
+    >>> peaks = [[1, 0, 0, 0, 0, 0], [0, 0, 1, 0, 0, 0]]
+    >>> bayes_erg.circular_barycenter(peaks).round(2).tolist()
+    [0.0, 1.0, 0.0, 0.0, 0.0, 0.0]
+    """
     cumulative = np.atleast_2d(_cumulative(densities))
     count, bins = cumulative.shape
     windows = _windows(cumulative, bins // 2)

@@ -48,16 +48,71 @@ def fit_experts(
     cores: int | None = None,
     progress: bool = True,
 ) -> Subgroups:
-    """Fit a mixture of experts, in which each subject belongs to one class throughout.
+    """Find subgroups in repeated measurements, with a mixture of experts.
 
-    Args:
-        data: A file or a DataFrame with a row a visit.
-        formula: The outcome and the fixed effects, as in "y ~ time".
-        classes: How many; or several numbers, to choose among.
-        method: "bayes" samples the posterior in Stan; "em" stops at the maximum likelihood.
-        criterion: How to choose: "bic", or "loo" to leave out one subject at a time.
-        starts: How many times to start EM.
-        options: `by_class`, `random`, `gate`, `subject` and the rest are the fields of `Model`.
+    Each class has its own regression, its "expert". A subject belongs to one class throughout.
+
+    Parameters
+    ----------
+    data : path or DataFrame
+        A table with a row a visit. Rows with a missing value are left out.
+    formula : str
+        The outcome and the fixed effects, as in ``"y ~ time + dose"``.
+    classes : int or list of int
+        How many classes to fit; or several numbers, to choose among.
+    by_class : str, optional
+        The terms that differ between classes, as in ``"time"``. The rest are common to all
+        classes. By default every term differs.
+    random : str, optional
+        Each subject's random effects, as in ``"time"``, or ``"0"`` for none. By default an
+        intercept, if the outcome is gaussian and subjects have several rows.
+    gate : str
+        Baseline covariates that predict a subject's class, as in ``"age + sex"``. By default none.
+    subject : str, optional
+        The column of subjects. By default one with a name such as subject or id. Without one, each
+        row is its own subject.
+    family : {"gaussian", "logistic"}
+        "logistic" is for an outcome of 0 and 1.
+    variances : {"shared", "residual", "class"}, optional
+        Which variances each class has to itself: none, the residual one, or all. By default
+        "shared", or "residual" if there are no random effects.
+    time : str, optional
+        The column that orders the visits, and is the figure's axis. By default the first in the
+        formula that varies within subjects.
+    label : str, optional
+        A column known for each subject, such as response to treatment, to set against the classes.
+        It plays no part in the fit.
+    method : {"bayes", "em"}
+        "bayes" samples the posterior in Stan. "em" stops at the maximum likelihood.
+    criterion : {"bic", "loo"}
+        How to choose the number of classes. "loo" leaves out one subject at a time, and needs
+        the method "bayes".
+    starts : int
+        From how many random starts to seek the maximum likelihood.
+    seed : int, optional
+        Makes the result repeatable. By default a new one is drawn, and recorded in the result.
+    cores : int, optional
+        How many processor cores to use; by default all.
+    progress : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Subgroups
+        Its `parameters` has each class's effects, and `memberships` each subject's probability of
+        each class. Class 1 is the one that starts highest.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> visits = bayes_erg.simulate_perfusion(sizes=(10, 29), seed=1)
+    >>> fit = bayes_erg.fit_experts(visits, "ktrans ~ visit", method="em", seed=1, progress=False)
+    >>> fit.summary["class_sizes"]
+    [10, 29]
+    >>> fit.parameters.query("term == 'visit'")[["class", "estimate"]].round(1)
+      class  estimate
+    4     1      -0.5
+    5     2      -0.1
     """
     inputs = paths_in(data)
     check_choice("method", method, ("bayes", "em"))

@@ -22,10 +22,36 @@ MOST_ROWS = 50_000
 
 
 def predict_visits(result: Result, data: Source) -> pd.DataFrame:
-    """Predict every row of a table like the one that was fitted.
+    """Predict new subjects' classes and later visits from their visits so far.
 
-    Rows with an outcome inform their subject's class and random effects. Leave it blank in the
-    rows to forecast. `lower` and `upper` bound 95% of new measurements, over all the classes.
+    Parameters
+    ----------
+    result : Subgroups
+        What `fit_experts` gave, or the same opened with `load`.
+    data : path or DataFrame
+        A table like the one that was fitted. Rows with an outcome inform their subject's class and
+        random effects. Leave the outcome blank in the rows to forecast.
+
+    Returns
+    -------
+    DataFrame
+        Each row with its `predicted` outcome, its subject's likeliest `class`, and the probability
+        of each class. For a gaussian outcome, `lower` and `upper` bound 95% of new measurements,
+        over all the classes.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import bayes_erg
+    >>> visits = bayes_erg.simulate_perfusion(seed=1)
+    >>> fit = bayes_erg.fit_experts(
+    ...     visits, "ktrans ~ visit", 2, method="em", seed=1, progress=False
+    ... )
+    >>> new = pd.DataFrame({"subject": "new", "visit": [0, 2], "ktrans": [3.5, None]})
+    >>> bayes_erg.predict_visits(fit, new)[["visit", "predicted", "class"]].round(1)
+       visit  predicted class
+    0    0.0        3.3     1
+    1    2.0        2.3     1
     """
     model = Model(**result.summary["model"])
     design = Design(model, result.data)

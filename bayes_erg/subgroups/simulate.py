@@ -12,7 +12,28 @@ SUBJECT_SD, RESIDUAL_SD, RESPONSE_RATES = 0.30, 0.35, (0.85, 0.4)
 
 
 def simulate_perfusion(sizes: Sequence[int] = (10, 29), *, seed: int | None = None) -> pd.DataFrame:
-    """Ktrans before, during and after treatment, for this many patients of each class."""
+    """Simulate a perfusion MRI study: Ktrans before, during and after treatment.
+
+    Parameters
+    ----------
+    sizes : (int, int)
+        How many patients are in each class. The first class starts higher, and falls faster.
+    seed : int, optional
+        Makes the simulation repeatable.
+
+    Returns
+    -------
+    DataFrame
+        Three rows a patient, with `subject`, `visit` (0, 1 or 2), `ktrans`, `response` and
+        `true_class`.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> visits = bayes_erg.simulate_perfusion(sizes=(10, 29), seed=1)
+    >>> visits.groupby("true_class")["subject"].nunique().tolist()
+    [10, 29]
+    """
     rng = np.random.default_rng(seed)
     own = rng.permutation(np.repeat([0, 1], sizes))
     visit = np.arange(3)

@@ -49,16 +49,50 @@ def fit_angles(
     cores: int | None = None,
     progress: bool = True,
 ) -> AngleMixture:
-    """Fit a mixture of von Mises distributions.
+    """Describe angles as a mixture of von Mises distributions, the circle's bell curves.
 
-    Args:
-        data: The angles, or a table with them in `column`.
-        unit: "degrees" or "radians".
-        components: How many. By default, from 1 to 4 by BIC.
-        method: "bayes", "em", "dictionary" for weights on fixed shapes, or "published" for the
-            paper's own dictionary, which takes every angle as independent.
-        block: A column within whose groups angles may be dependent. By default `block`, if any.
-        count: A column of how many angles each row stands for. By default `count`, if any.
+    Parameters
+    ----------
+    data : array, path or DataFrame
+        The angles, or a table that holds them.
+    column : str
+        The table's column of angles. Blank cells are left out.
+    unit : {"degrees", "radians"}
+        The unit of the angles. The results are always in degrees.
+    components : int, optional
+        How many components to fit, up to 8. By default BIC chooses from 1 to 4.
+    method : {"bayes", "em", "dictionary", "published"}
+        "bayes" samples the posterior in Stan, and "em" stops at the maximum likelihood.
+        "dictionary" fits only the weights of fixed shapes. "published" uses the paper's own
+        shapes, and takes every angle to be independent.
+    block : str, optional
+        A column whose groups hold angles that may be dependent, such as a minute of recording.
+        Such angles count for less. By default the column `block`, if there is one.
+    count : str, optional
+        A column of how many angles each row stands for. By default `count`, if there is one.
+    seed : int, optional
+        Makes the result repeatable. By default a new one is drawn, and recorded in the result.
+    cores : int, optional
+        How many processor cores to use; by default all.
+    progress : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    AngleMixture
+        Its `components` has each component's mean direction, concentration and weight.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import bayes_erg
+    >>> rng = np.random.default_rng(1)
+    >>> angles = np.r_[rng.vonmises(1, 8, 700), rng.vonmises(3, 8, 300)]
+    >>> fit = bayes_erg.fit_angles(angles, unit="radians", method="em", seed=1, progress=False)
+    >>> fit.components.round({"mean_deg": 0, "kappa": 0, "weight": 1})
+       component  mean_deg  kappa  weight
+    0          1      58.0    8.0     0.7
+    1          2     173.0    9.0     0.3
     """
     check_choice("method", method, METHODS)
     if components is not None and not (

@@ -40,16 +40,38 @@ def wave_directions(
     duodenum_deg: float | None = None,
     seed: int | None = None,
 ) -> WaveDirections:
-    """Find which way waves travel, and whether they are more than noise.
+    """Find which way waves travel over an electrode array, and whether they are more than noise.
 
-    Args:
-        recording: Anything that `read_recording` reads.
-        positions: A table of `electrode`, `x_mm` and `y_mm`. Only these channels are used.
-        rate_hz: Samples a second, if the recording does not say.
-        band_hz: The band that holds the rhythm.
-        window_s: The part to analyse, such as the hour after a meal.
-        duodenum_deg: The direction of the duodenum. If given, `directions` is turned so that zero
-            points there, and then by up to 30° more, so that its peak is at zero.
+    Parameters
+    ----------
+    recording : path, DataFrame, array or Recording
+        Anything that `read_recording` reads.
+    positions : path or DataFrame
+        A table of `electrode`, `x_mm` and `y_mm`. Only these channels are used.
+    rate_hz : float, optional
+        Samples a second, if the recording does not say.
+    band_hz : (float, float)
+        The lowest and highest frequency of the rhythm. The default suits a human stomach.
+    window_s : (float, float), optional
+        The start and end of the part to analyse, such as the hour after a meal.
+    duodenum_deg : float, optional
+        The direction of the duodenum, anticlockwise from +x. If given, the table `directions` is
+        turned so that zero points there, and then by up to 30° more, so that its peak is at zero.
+    seed : int, optional
+        Makes the result repeatable. By default a new one is drawn, and recorded in the result.
+
+    Returns
+    -------
+    WaveDirections
+        Its summary says whether propagation was found, and gives the mean direction and the speed.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> samples = bayes_erg.simulate_array(directions_deg=90, minutes=20, rate_hz=1, seed=1)
+    >>> result = bayes_erg.wave_directions(samples, bayes_erg.grid_positions(), 1, seed=1)
+    >>> result.summary["propagation_found"], round(result.summary["mean_direction_deg"])
+    (True, 90)
     """
     inputs = paths_in(recording, positions)
     places, seed = read_positions(positions), seed_or_new(seed)

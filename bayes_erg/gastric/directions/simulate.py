@@ -18,7 +18,30 @@ EPISODES = 90
 
 
 def grid_positions(side: int = 5, spacing_mm: float = 20) -> pd.DataFrame:
-    """A square array, with electrodes e1, e2 and so on."""
+    """Lay out a square array, with electrodes named e1, e2 and so on.
+
+    Parameters
+    ----------
+    side : int
+        How many electrodes lie along each side.
+    spacing_mm : float
+        The distance between neighbours.
+
+    Returns
+    -------
+    DataFrame
+        A row an electrode, with `electrode`, `x_mm` and `y_mm`, as `wave_directions` takes.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> bayes_erg.grid_positions(side=2, spacing_mm=10)
+      electrode  x_mm  y_mm
+    0        e1     0     0
+    1        e2    10     0
+    2        e3     0    10
+    3        e4    10    10
+    """
     y, x = spacing_mm * np.indices((side, side)).reshape(2, -1)
     return pd.DataFrame({"electrode": [f"e{k + 1}" for k in range(side**2)], "x_mm": x, "y_mm": y})
 
@@ -33,7 +56,36 @@ def simulate_array(
     noise: float = 0.5,
     seed: int | None = None,
 ) -> pd.DataFrame:
-    """Plane waves of unit height near 3 cpm, which take each direction for an equal time."""
+    """Simulate plane waves of unit height, near 3 cycles a minute, over an array of electrodes.
+
+    Parameters
+    ----------
+    directions_deg : float or list of float
+        Where the waves head, anticlockwise from +x. Several directions each last an equal time.
+    positions : DataFrame, optional
+        A table of `electrode`, `x_mm` and `y_mm`. By default that of `grid_positions`.
+    minutes : float
+        The length of the recording.
+    rate_hz : float
+        Samples a second.
+    speed_mm_s : float
+        How fast the waves travel.
+    noise : float
+        The standard deviation of each electrode's white noise. A slow drift grows with it.
+    seed : int, optional
+        Makes the simulation repeatable.
+
+    Returns
+    -------
+    DataFrame
+        A row a sample and a column an electrode.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> bayes_erg.simulate_array([0, 180], minutes=10, rate_hz=2, seed=1).shape
+    (1200, 25)
+    """
     rng = np.random.default_rng(seed)
     positions = grid_positions() if positions is None else positions
     count, angles = round(minutes * 60 * rate_hz), np.radians(np.atleast_1d(directions_deg))
@@ -53,9 +105,28 @@ def simulate_array(
 def simulate_cohort(
     planted: int = 7, *, seed: int | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Scores of 32 subjects, and each one's direction from the duodenum in each of 90 minutes.
+    """Simulate the symptom scores and slow-wave directions of 32 subjects, for `fit_symptoms`.
 
-    The `planted` subjects have gastroparesis, and score 0.8 more than their waves explain.
+    Parameters
+    ----------
+    planted : int
+        How many of the 18 subjects with gastroparesis score 0.8 more than their waves explain.
+    seed : int, optional
+        Makes the simulation repeatable.
+
+    Returns
+    -------
+    scores : DataFrame
+        A row a subject, with `subject`, `group`, `score`, `follow_up` and whether it is `planted`.
+    directions : DataFrame
+        Each `subject`'s `angle_deg` from the duodenum, in each of 90 minutes.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> scores, directions = bayes_erg.simulate_cohort(planted=5, seed=1)
+    >>> len(scores), int(scores["planted"].sum()), len(directions)
+    (32, 5, 2880)
     """
     rng = np.random.default_rng(seed)
     group = np.repeat(list(GROUPS), list(GROUPS.values()))

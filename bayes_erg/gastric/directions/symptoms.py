@@ -54,22 +54,66 @@ def fit_symptoms(
     cores: int | None = None,
     progress: bool = True,
 ) -> Symptoms:
-    """Regress scores on features, and find who lies above the line.
+    """Find the subjects whose symptoms are worse than their slow waves explain.
 
-    Give one of `directions`, `recordings` and `features`.
+    Each subject's directions are described by two distances: from directions spread evenly, and
+    from the controls' typical density (their barycenter). Scores are regressed on those, and some
+    subjects may lie a fixed offset above the line.
 
-    Args:
-        scores: A row a subject, with `subject`, `group` and the score.
-        directions: A table of `subject` and `angle_deg`, and perhaps `block` and `count`.
-        recordings: A folder with a file named after each subject, or a mapping from subjects.
-            `positions` and the options after it are those of `wave_directions`.
-        features: Columns of `scores`, to use in place of the transport features.
-        score: The score's column.
-        follow_up: A column of later scores, to draw. By default `follow_up`, if there is one.
-        controls: The control group. By default, one with a name such as control or healthy.
-        exclude: Subjects to draw, but to keep out of the barycenter and the fit.
-        method: "bayes", or "published" for the paper's dictionary, EM and clustering.
-        clustering: For the published method: "dbscan" or "kmeans".
+    Give exactly one of `directions`, `recordings` and `features`.
+
+    Parameters
+    ----------
+    scores : path or DataFrame
+        A row a subject, with `subject`, `group` and the score.
+    directions : path or DataFrame, optional
+        A table of `subject` and `angle_deg`, and perhaps `block` and `count`, as in `fit_angles`.
+    recordings : path or dict, optional
+        A folder with a file named after each subject, or a mapping from subjects to recordings.
+    features : list of str
+        Columns of `scores` to regress on, in place of the two distances.
+    score : str
+        The column of scores.
+    follow_up : str, optional
+        A column of later scores, which are only drawn. By default `follow_up`, if there is one.
+    controls : str, optional
+        The control group. By default, the one with a name such as control or healthy.
+    exclude : list of str
+        Subjects to draw, but to keep out of the controls' typical density and out of the fit.
+    method : {"bayes", "published"}
+        "bayes" samples the posterior in Stan. "published" is the paper's own procedure.
+    clustering : {"dbscan", "kmeans"}
+        How the published method groups the subjects that lie above the line.
+    positions : path or DataFrame, optional
+        The table of `electrode`, `x_mm` and `y_mm` that `recordings` need.
+    rate_hz, band_hz, window_s : optional
+        For `recordings`: the sampling rate, band and time window, as in `wave_directions`.
+    duodenum_deg : float, optional
+        The direction of the duodenum, which `recordings` need. By default the mean of a column
+        `duodenum_deg` in `scores`. Without either, `directions` are taken as measured from it.
+    seed : int, optional
+        Makes the result repeatable. By default a new one is drawn, and recorded in the result.
+    cores : int, optional
+        How many processor cores to use; by default all.
+    progress : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Symptoms
+        Its `subjects` has each subject's probability of lying above the line. Its summary has the
+        offset, and a test of whether there is a second population at all.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> scores, directions = bayes_erg.simulate_cohort(seed=1)
+    >>> result = bayes_erg.fit_symptoms(
+    ...     scores, directions=directions, method="published", seed=1, progress=False
+    ... )
+    >>> above_line = result.subjects["score"] - result.subjects["fitted"]
+    >>> above_line.groupby(scores["planted"]).mean().round(1).to_dict()
+    {False: -0.1, True: 0.8}
     """
     inputs = paths_in(scores, directions, recordings, positions)
     check_choice("method", method, ("bayes", "published"))

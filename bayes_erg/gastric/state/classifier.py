@@ -58,14 +58,51 @@ def classify_states(
     cores: int | None = None,
     progress: bool = True,
 ) -> States:
-    """Find whether windows of a recording tell its periods apart.
+    """Find whether one subject's gastric state can be told from short windows of a recording.
 
-    Args:
-        recording: As for `gastric_rhythm`, as are the options up to `common_average`.
-        events: A table of `event` and `time_s`. An infusion and a retch give the states
-            baseline, early and late; any other event starts a state of its name.
-        protocol: "nested" holds its error rate; "published" is the paper's.
-        nulls: How many times to repeat the whole search with false labels.
+    Parameters
+    ----------
+    recording : path, DataFrame, array or Recording
+        Anything that `read_recording` reads.
+    events : path or DataFrame
+        A table of `event` and `time_s`. An infusion and a retch give the states baseline, early
+        and late. Any other event starts a state of its name.
+    rate_hz : float, optional
+        Samples a second, if the recording does not say.
+    species : {"ferret", "human"}
+        Sets the band in which the rhythm is sought, and the windows' length: 60 s or 180 s.
+    channels : list of str, optional
+        Which channels to use; by default all.
+    contacts : int
+        How many adjacent channels make one paddle. The mean of a paddle's contacts is one signal.
+    common_average : bool
+        Whether to subtract the mean of all signals from each.
+    protocol : {"nested", "published"}
+        How the classifier is validated. "nested" holds out stretches of time from the whole search.
+        "published" holds out windows at random, as the paper does, and mistakes drift for state.
+    nulls : int, optional
+        How many times to repeat the whole search with false labels, to learn what chance gives.
+        By default 99, or 19 for the published validation.
+    seed : int, optional
+        Makes the result repeatable. By default a new one is drawn, and recorded in the result.
+    cores : int, optional
+        How many processor cores to use; by default all.
+    progress : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    States
+        Its summary has the accuracy on held-out windows, its p-value, and whether state was
+        detected. It also holds the classifier, for `predict_states`.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> samples, events = bayes_erg.simulate_trial(paddles=1, contacts=1, noise=0.3, seed=1)
+    >>> result = bayes_erg.classify_states(samples, events, 20, nulls=19, seed=1, progress=False)
+    >>> result.metrics["state"].tolist(), result.summary["state_detected"]
+    (['baseline', 'early', 'late'], True)
     """
     inputs = paths_in(recording, events)
     check_choice("protocol", protocol, NULLS)
@@ -159,10 +196,35 @@ def predict_states(
     recording: RecordingSource,
     rate_hz: float | None = None,
 ) -> pd.DataFrame:
-    """The state of each window of a new recording from the same subject and electrodes.
+    """Give the state of each window of a new recording from the same subject and electrodes.
 
-    `classifier` is a result of `classify_states`, or its folder. That holds the training windows
-    and the chosen settings as plain tables, from which the same classifier is fitted again.
+    Parameters
+    ----------
+    classifier : States or path
+        A result of `classify_states`, or its folder. That holds the training windows and the
+        chosen settings as plain tables, from which the same classifier is fitted again.
+    recording : path, DataFrame, array or Recording
+        Anything that `read_recording` reads. It needs the channels that the classifier had.
+    rate_hz : float, optional
+        Samples a second, if the recording does not say.
+
+    Returns
+    -------
+    DataFrame
+        Each window's `start_s` and `predicted` state, which is blank where an artefact spoils it.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> design = {"paddles": 1, "contacts": 1, "noise": 0.3}
+    >>> samples, events = bayes_erg.simulate_trial(**design, seed=1)
+    >>> fit = bayes_erg.classify_states(samples, events, 20, nulls=1, seed=1, progress=False)
+    >>> another_day, _ = bayes_erg.simulate_trial(**design, seed=2)
+    >>> bayes_erg.predict_states(fit, another_day, 20).iloc[[3, 15, 30]]
+        start_s predicted
+    3     180.0  baseline
+    15    900.0     early
+    30   1800.0      late
     """
     result = classifier if isinstance(classifier, Result) else load(classifier)
     if "classifier" not in result.summary:

@@ -45,18 +45,46 @@ def gastric_rhythm(
     test: str = "calibrated",
     seed: int | None = None,
 ) -> Rhythm:
-    """Test for a dominant frequency, and measure each window.
+    """Test whether a stomach has a rhythm, and measure it in each window of the recording.
 
-    Args:
-        recording: Anything that `read_recording` reads.
-        rate_hz: Samples a second, if the recording does not say.
-        species: "human" or "ferret".
-        events: A table of `event` and `time_s`. The rhythm is then tested in the baseline, and
-            each other period is set against the baseline before it.
-        channels: Which to use; by default all.
-        contacts: How many adjacent channels make one paddle, whose mean is a signal.
-        common_average: Whether to subtract the mean of all signals from each.
-        test: "calibrated" holds its error rate; "published" is the paper's.
+    Parameters
+    ----------
+    recording : path, DataFrame, array or Recording
+        Anything that `read_recording` reads.
+    rate_hz : float, optional
+        Samples a second, if the recording does not say.
+    species : {"human", "ferret"}
+        Sets the band in which the rhythm is sought, and the windows' length: 180 s or 60 s.
+    events : path or DataFrame, optional
+        A table of `event` and `time_s`. The rhythm is then tested in the baseline, and each other
+        period is set against the baseline before it.
+    channels : list of str, optional
+        Which channels to use; by default all.
+    contacts : int
+        How many adjacent channels make one paddle. The mean of a paddle's contacts is one signal.
+    common_average : bool
+        Whether to subtract the mean of all signals from each.
+    test : {"calibrated", "published"}
+        "calibrated" finds a rhythm in at most 5% of records of noise. "published" is the paper's
+        test, which finds one far more often.
+    seed : int, optional
+        Makes the result repeatable. By default a new one is drawn, and recorded in the result.
+
+    Returns
+    -------
+    Rhythm
+        Its summary says whether a rhythm was found, and at what frequency. Its `windows` has the
+        features of each signal in each window.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> samples, events = bayes_erg.simulate_trial((9.5, 8.5, 7.5), paddles=1, rate_hz=10, seed=1)
+    >>> result = bayes_erg.gastric_rhythm(
+    ...     samples, 10, species="ferret", events=events, contacts=4, seed=1
+    ... )
+    >>> result.summary["rhythm_found"], round(result.summary["dominant_frequency_cpm"], 1)
+    (True, 9.4)
     """
     inputs = paths_in(recording, events)
     check_choice("test", test, ("calibrated", "published"))

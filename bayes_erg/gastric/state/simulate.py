@@ -18,10 +18,41 @@ def simulate_trial(
     drift_cpm: float = 0.0,
     seed: int | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A recording, and its events: a baseline, and the two halves from infusion to first retch.
+    """Simulate a ferret's stomach at baseline, and in two halves from emetine to the first retch.
 
-    Each cycle's length varies by 5%. `drift_cpm` is the size of slow wanderings in frequency,
-    which bring changes in amplitude with them; they have nothing to do with the state.
+    Parameters
+    ----------
+    frequencies_cpm : list of float
+        The rhythm's frequency in each period, in cycles a minute. Each cycle's length varies by 5%.
+    minutes : list of float
+        The length of each period.
+    paddles : int
+        How many sites are recorded. The rhythm is weaker at each than at the one before.
+    contacts : int
+        How many channels each paddle has.
+    rate_hz : float
+        Samples a second.
+    noise : float
+        The size of the noise. The rhythm's amplitude is 1 at the first paddle.
+    drift_cpm : float
+        The size of slow wanderings in frequency, which bring changes in amplitude with them. They
+        have nothing to do with the state.
+    seed : int, optional
+        Makes the simulation repeatable.
+
+    Returns
+    -------
+    samples : DataFrame
+        A row a sample and a column a channel, named p1c1, p1c2 and so on.
+    events : DataFrame
+        The `event` and `time_s` of the infusion and of the first retch.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> samples, events = bayes_erg.simulate_trial(paddles=1, contacts=2, seed=1)
+    >>> list(samples), events["time_s"].tolist()
+    (['p1c1', 'p1c2'], [420.0, 2220.0])
     """
     rng = np.random.default_rng(seed)
     cpm = np.repeat(frequencies_cpm, np.rint(np.multiply(minutes, 60 * rate_hz)).astype(int))

@@ -27,12 +27,30 @@ RATE_TOLERANCE = 0.01
 def read_recording(
     source: RecordingSource, rate_hz: float | None = None, channels: Sequence[str] | None = None
 ) -> Recording:
-    """Read a table with a column a channel, an EDF, BDF or .npy file, or a (time, channel) array.
+    """Read a continuous recording of one or many channels.
 
-    Args:
-        source: EDF and .npy files are read a piece at a time, and so may be of any length.
-        rate_hz: Samples a second. EDF states it, and a column such as `time_s` implies it.
-        channels: Which to keep; by default all. Unnamed ones are called 1, 2 and so on.
+    Parameters
+    ----------
+    source : path, DataFrame, Series, array or Recording
+        A table with a column a channel; an EDF, BDF or .npy file; or an array shaped
+        (time, channel). EDF and .npy files are read a piece at a time, and so may be of any length.
+    rate_hz : float, optional
+        Samples a second. EDF states it, and a column such as `time_s` implies it.
+    channels : list of str, optional
+        Which channels to keep; by default all. Unnamed ones are called 1, 2 and so on.
+
+    Returns
+    -------
+    Recording
+        The samples, with their rate and the channels' names. `to_array` gives them all at once.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import bayes_erg
+    >>> table = pd.DataFrame({"time_s": [0, 0.5, 1, 1.5], "a": [1, 2, 3, 4], "b": [0, 1, 0, 1]})
+    >>> bayes_erg.read_recording(table)
+    <Recording: 2 channels, 2 s at 2 Hz>
     """
     if isinstance(source, Recording):
         recording = replace(source, rate_hz=_agreed(source.rate_hz, rate_hz, source.name))
