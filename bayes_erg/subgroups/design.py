@@ -10,11 +10,11 @@ from formulaic.errors import FormulaicError
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError, check_choice, listing
+from bayes_erg.io.formulas import columns_of, parse_model, parse_terms
 from bayes_erg.io.tabular.table import Table
 from bayes_erg.io.tabular.tables import Source, read_table, refuse_doubled_rows
 from bayes_erg.models.experts.layout import VARIANCES
 from bayes_erg.models.experts.likelihood import Rows
-from bayes_erg.subgroups.formulas import columns_of, parse_model, parse_terms
 
 MOST_SUBJECTS = 200_000
 MOST_TERMS = {"fixed": 30, "random": 6, "gate": 30}
