@@ -42,6 +42,7 @@ def read_perg_ioba(folder: Path) -> dict[Path, list[Trace]]:
                 if f"{eye}_{repeat}" not in table.cells:
                     raise table.error(f"the column {eye.upper()}_{repeat} is missing.")
                 labels = person | {"eye": eye, "repeat": repeat}
+                labels["acuity_logmar"] = record.get(f"va_{eye}_logmar", "")
                 trace = Trace(time_ms, table.numbers(f"{eye}_{repeat}"), labels, note=note)
                 files.setdefault(path, []).append(trace)
     return files
