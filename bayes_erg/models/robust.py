@@ -17,7 +17,8 @@ DF_GRID = 2 + np.geomspace(0.5, 80, 24)
 class Regression:
     """Curves to be regressed on group and covariates: a row a subject, sorted by group.
 
-    The first columns of `design` indicate the groups, and any others are centred covariates.
+    Each group has a spread of its own. The first column of `design` is the reference: the first
+    group, or everyone. Covariates are centred.
     """
 
     curves: Array
@@ -70,6 +71,11 @@ def weighted_fit(problem: Regression, weight: Array) -> WeightedFit:
     return WeightedFit(weight, operator, (design * operator.T).sum(axis=1), coefficients, residuals)
 
 
+def plain_fit(problem: Regression) -> WeightedFit:
+    """Regress with equal weights for a group's subjects."""
+    return weighted_fit(problem, np.ones(len(problem.curves)))
+
+
 def is_estimable(problem: Regression) -> bool:
     """Whether the terms can be told apart, with enough left over for each group's variance."""
     leverage = (np.linalg.qr(problem.design)[0] ** 2).sum(axis=1)
@@ -79,17 +85,18 @@ def is_estimable(problem: Regression) -> bool:
 
 def deviations(problem: Regression) -> Array:
     """Unweighted residuals, enlarged so that each has the variance of a new subject's."""
-    fit = weighted_fit(problem, np.ones(len(problem.curves)))
+    fit = plain_fit(problem)
     return fit.residuals / np.sqrt((1 - fit.leverage).clip(0.01))[:, None]
 
 
-def find_mode(problem: Regression, df: float | None = None) -> Mode:
+def find_mode(problem: Regression, df: float | None = None, most: int = MOST_COMPONENTS) -> Mode:
     """Alternate between the basis and the t weights; `df` is estimated unless given.
 
-    The basis is that of all groups' residuals pooled. A difference between the groups therefore
+    At `most` so many components lead. The basis is that of all groups' residuals pooled. A
+    difference between the groups therefore
     neither shapes it nor inflates its variances, and outlying curves cannot take it over.
     """
-    fit = weighted_fit(problem, np.ones(len(problem.curves)))
+    fit = plain_fit(problem)
     estimate = df or 10.0
     for last in (False, False, True):
         weighted = np.sqrt(fit.weight)[:, None] * fit.residuals
@@ -98,7 +105,7 @@ def find_mode(problem: Regression, df: float | None = None) -> Mode:
         basis, spread = basis[keep], singular[keep] / np.sqrt(len(weighted))
         enough = np.searchsorted(np.cumsum(spread**2) / np.sum(spread**2), VARIANCE_SHARE) + 1
         affordable = max(1, min(problem.sizes) // SUBJECTS_PER_COMPONENT)
-        leading = min(int(enough), affordable, MOST_COMPONENTS)
+        leading = min(int(enough), affordable, most)
         if not last:
             scores = problem.curves @ basis[:leading].T / spread[:leading]
             weight, estimate = _t_weights(Regression(scores, problem.design, problem.sizes), df)

@@ -41,10 +41,11 @@ def stacked(
 
 
 def holm(p_values: ArrayLike) -> Array:
-    """P-values adjusted so that the chance of any false finding among them is as stated."""
-    from statsmodels.stats.multitest import multipletests
-
-    return multipletests(p_values, method="holm")[1]
+    """Holm's p-values, which hold for all the tests together. A blank stays blank."""
+    values = np.asarray(p_values, dtype=float)
+    order = np.argsort(values)
+    scaled = values[order] * (np.isfinite(values).sum() - np.arange(len(order)))
+    return np.maximum.accumulate(scaled).clip(max=1)[np.argsort(order)]
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
