@@ -33,6 +33,9 @@ def add_commands(commands: Commands) -> None:
     _add_design_options(parser)
     _add_model(parser)
     add = parser.add_argument
+    add("--formula", metavar="TERMS", help="what to ask instead, such as 'genotype * treatment'")
+    text = "give the same findings without Stan, and no draws"
+    add("--no-posterior", dest="posterior", action="store_false", help=text)
     add(
         "--threshold",
         dest="threshold_uv",
@@ -62,6 +65,8 @@ def add_commands(commands: Commands) -> None:
         "a bell's height, time and width (default: the pilot's difference)",
     )
     add("--effect", nargs=3, type=float, metavar=("UV", "MS", "WIDTH"), help=text)
+    add("--percent", type=float, help="a change of size to find, such as -20")
+    add("--delay", dest="delay_ms", type=float, metavar="MS", help="a delay to find")
     add("--sizes", nargs="+", type=int, metavar="N", help="subjects in each group")
     add("--simulations", type=int, help="studies for each size (default 200)")
 
@@ -74,6 +79,7 @@ def _add_design_options(parser: argparse.ArgumentParser) -> None:
     """Which curves are compared, and on what grid."""
     add_selection_options(parser)
     add, switch = parser.add_argument, argparse.BooleanOptionalAction
+    add("--level", type=float, help="the rate of false claims (default 0.05)")
     add("--covariates", nargs="+", metavar="NAME", help="columns to adjust for")
     add(
         "--eyes", nargs="+", choices=("both", "right", "left"), help="which estimates (default all)"

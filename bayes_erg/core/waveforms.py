@@ -172,7 +172,7 @@ class Waveforms:
 
 def in_words(labels: Mapping[Any, Any] | pd.Series) -> str:
     """Name a trace or a set of traces, as in "subject S01, right eye, flash 1.2"."""
-    eyes = {"both": "both eyes", "right": "right eye", "left": "left eye"}
+    eyes = {"both": "both eyes"} | {eye: f"{eye} eye" for eye in ("right", "left", "either")}
     return ", ".join(
         eyes[labels[name]] if name == "eye" else f"{name} {labels[name]}".removeprefix("group ")
         for name in LABELS

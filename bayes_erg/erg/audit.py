@@ -9,9 +9,10 @@ import pandas as pd
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.waveforms import LABELS, rows_with
-from bayes_erg.erg.design import Design
-from bayes_erg.erg.grids import Block
-from bayes_erg.erg.panels import Panel
+from bayes_erg.erg.design.panels import Panel
+from bayes_erg.erg.design.study import Design
+from bayes_erg.erg.prepare.grids import Block
+from bayes_erg.models.robust import WeightedFit
 from bayes_erg.results.summaries import stacked
 
 DOWN_WEIGHTED = 0.5  # of the median subject's weight
@@ -28,7 +29,7 @@ BALANCE_COLUMNS = [
 
 
 def exclusions(
-    blocks: Sequence[Block], panels: Sequence[Panel], weights: Sequence[Array]
+    blocks: Sequence[Block], panels: Sequence[Panel], fits: Sequence[WeightedFit]
 ) -> tuple[pd.DataFrame, list[tuple[int, Array]]]:
     """A row for each trace dropped or subject down-weighted; and each row's block and curve."""
     parts, curves = [], []
@@ -36,7 +37,8 @@ def exclusions(
         dropped = block.traces["artefact"].to_numpy()
         parts.append(({"action": "dropped", "weight": 0.0}, block.traces[dropped].filter(LABELS)))
         curves += [(number, curve) for curve in block.curves[dropped]]
-    for panel, weight in zip(panels, weights, strict=True):
+    for panel, fit in zip(panels, fits, strict=True):
+        weight = fit.weight / np.median(fit.weight)
         low = weight < DOWN_WEIGHTED
         rows = panel.rows.loc[low, ["subject", "group"]].assign(weight=weight[low])
         parts.append((panel.labels | {"action": "down-weighted"}, rows))
@@ -51,7 +53,7 @@ def counts(panels: Sequence[Panel], excluded: pd.DataFrame) -> pd.DataFrame:
         for group in panel.groups:
             labels = {"group": group, **panel.labels}
             used = panel.rows[panel.rows["group"] == group]
-            either_eye = dict(item for item in labels.items() if item != ("eye", "both"))
+            either_eye = dict(labels.items() - {("eye", "both"), ("eye", "either")})
             row = {
                 "subjects": len(used),
                 "eyes": used["eyes"].sum(),
@@ -68,7 +70,7 @@ def balance(design: Design, covariates: pd.DataFrame) -> pd.DataFrame:
     traces = design.waveforms.traces
     subjects = covariates.reindex(traces.index).groupby([traces["group"], traces["subject"]])
     rows = [
-        row | {"adjusted": name in design.adjusted}
+        row | {"adjusted": name in (*design.adjusted, *design.terms.variables)}
         for name, column in subjects.first().drop(columns="day", errors="ignore").items()
         for row in _balance_of(column.dropna(), design.groups)
     ]

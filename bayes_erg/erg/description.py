@@ -8,11 +8,11 @@ import pandas as pd
 import xarray as xr
 
 from bayes_erg.core.waveforms import Waveforms, split_by
-from bayes_erg.erg.design import select
 from bayes_erg.erg.measures.comparable import comparable_measures
 from bayes_erg.erg.measures.origins import from_origin
 from bayes_erg.erg.measures.protocols import Windows
 from bayes_erg.erg.measures.traces import ABSENT, measure_traces
+from bayes_erg.erg.prepare.selection import select
 from bayes_erg.erg.settings import Settings
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source

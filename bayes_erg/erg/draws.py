@@ -1,10 +1,11 @@
 """A comparison's draws and curves as an ArviZ DataTree, and the way back to one cell of it.
 
-Stimuli on a second time grid have variables and dimensions whose names end in `_2`, and so on.
+Stimuli on any time grid but the first have variables and dimensions that end in their test's name.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,41 +13,115 @@ import xarray as xr
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.waveforms import Labels
-from bayes_erg.erg.estimates import GroupEstimate
-from bayes_erg.erg.grids import Block
+from bayes_erg.erg.design.questions import Study
+from bayes_erg.erg.prepare.grids import STIMULUS, Block
+from bayes_erg.erg.procedures.estimates import Curves, Estimates
 from bayes_erg.stan.sampling import thinned_alike
 
-MOST_CURVES = 100  # observed and predicted curves kept for each cell, for figures
+PREDICTED_CURVES = 100  # kept for each cell, for figures
+SHARED = ("chain", "draw", "subject")  # dimensions that all grids have in common
+LEADING = {"posterior": ("chain", "draw"), "observed_data": ("subject",), "predictions": ("curve",)}
 
 
 def draws_tree(
-    blocks: Sequence[Block], groups: Sequence[GroupEstimate], excluded: Sequence[tuple[int, Array]]
+    study: Study, estimates: Estimates, excluded: Sequence[tuple[int, Array]]
 ) -> xr.DataTree:
     """Arrays with a dimension for each label; a cell that the study lacks is NaN."""
+    subjects = pd.Index(study.design.waveforms.traces["subject"].unique())
+    if fitted := estimates.nodes.get("observed_data"):
+        subjects = fitted.indexes["subject"].union(subjects, sort=False)
+    gathered = defaultdict(list)
+    for node, curves in _every_curve(study, estimates, subjects):
+        gathered[node, curves.name, curves.block].append(curves)
+    arrays = {
+        key: _cells(
+            pd.DataFrame([c.labels for c in own]), [c.values for c in own], *LEADING[key[0]]
+        )
+        for key, own in gathered.items()
+    }
+    for number in dict.fromkeys(home for home, _ in excluded):
+        rows = [row for row, (home, _) in enumerate(excluded) if home == number]
+        values = [excluded[row][1] for row in rows]
+        arrays["constant_data", "excluded_uv", number] = xr.DataArray(
+            values, {"row": rows}, ("row", "time_ms")
+        )
+
     nodes: dict[str, dict[str, xr.DataArray]] = defaultdict(dict)
-    draws = {name: thinned_alike([g.draws[name] for g in groups]) for name in groups[0].draws}
-    for number, block in enumerate(blocks):
-        members = [i for i, group in enumerate(groups) if group.panel.block == number]
-        labels = pd.DataFrame([groups[i].labels for i in members])
-        arrays = {}
-        if members:
-            for name, values in draws.items():
-                arrays["posterior", name] = _cells(
-                    labels, [values[i] for i in members], "chain", "draw"
-                )
-            for node, field in (("observed_data", "observed"), ("predictions", "predicted")):
-                curves = [getattr(groups[i], field)[:MOST_CURVES] for i in members]
-                arrays[node, "amplitude_uv"] = _cells(labels, curves, "curve")
-        if rows := [row for row, (home, _) in enumerate(excluded) if home == number]:
-            curves = [excluded[row][1] for row in rows]
-            arrays["constant_data", "excluded_uv"] = xr.DataArray(
-                curves, {"row": rows}, ("row", "time_ms")
+    for (node, name, number), array in arrays.items():
+        suffix = _suffix(study.blocks, number)
+        # The visits of a contrast include changes, so they are not those of the groups' curves.
+        dims = {"visit": "contrast_visit"} if name == "difference" else {}
+        renamed = {
+            dim: f"{dims.get(str(dim), dim)}{suffix}" for dim in array.dims if dim not in SHARED
+        }
+        coords = {"time_ms": study.blocks[number].time_ms, "subject": subjects.tolist()}
+        labelled = array.assign_coords({dim: coords[dim] for dim in coords if dim in array.dims})
+        nodes[node][name + suffix] = labelled.rename(renamed)
+    for node, more in estimates.nodes.items():
+        nodes[node] |= {str(name): array for name, array in more.data_vars.items()}
+    return xr.DataTree.from_dict({node: _together(arrays) for node, arrays in nodes.items()})
+
+
+def _together(arrays: dict[str, xr.DataArray]) -> xr.Dataset:
+    """One data set, whose labels keep the order in which they first appear."""
+    order: dict[object, dict[object, None]] = defaultdict(dict)
+    for array in arrays.values():
+        for dim, index in array.indexes.items():
+            order[dim] |= dict.fromkeys(index)
+    return xr.Dataset(
+        {
+            name: a.reindex({d: list(order[d]) for d in a.indexes}, copy=False)
+            for name, a in arrays.items()
+        }
+    )
+
+
+def _every_curve(
+    study: Study, estimates: Estimates, subjects: pd.Index
+) -> Iterator[tuple[str, Curves]]:
+    groups = estimates.groups
+    for name in groups[0].draws if groups else ():
+        for group, draws in zip(
+            groups, thinned_alike([g.draws[name] for g in groups]), strict=True
+        ):
+            yield "posterior", Curves(name, group.labels, group.panel.block, draws)
+    yield from (("posterior", curves) for curves in estimates.coefficients)
+    for group in groups:
+        yield (
+            "predictions",
+            Curves(
+                "amplitude_uv", group.labels, group.panel.block, group.predicted[:PREDICTED_CURVES]
+            ),
+        )
+    for panel, fit in zip(study.questions.panels, estimates.fits, strict=True):
+        for g, rows in enumerate(panel.problem.groups):
+            curves = np.full((len(subjects), len(panel.time_ms)), np.nan, dtype=np.float32)
+            curves[subjects.get_indexer(pd.Index(panel.rows["subject"][rows]))] = (
+                fit.residuals[rows] + fit.coefficients[g]
             )
-        suffix = f"_{number + 1}" if number else ""
-        for (node, name), array in arrays.items():
-            renamed = {dim: f"{dim}{suffix}" for dim in array.dims if dim not in ("chain", "draw")}
-            nodes[node][name + suffix] = array.assign_coords(time_ms=block.time_ms).rename(renamed)
-    return xr.DataTree.from_dict({node: xr.Dataset(arrays) for node, arrays in nodes.items()})
+            yield (
+                "observed_data",
+                Curves(
+                    "amplitude_uv", {"group": panel.groups[g], **panel.labels}, panel.block, curves
+                ),
+            )
+
+
+def _suffix(blocks: Sequence[Block], number: int) -> str:
+    """Nothing for the first grid, and for another the labels that set it apart."""
+    firsts = pd.DataFrame([block.traces.filter(STIMULUS).iloc[0] for block in blocks]).reset_index(
+        drop=True
+    )
+    for count in range(1, firsts.shape[1] + 1):
+        names = [
+            re.sub(
+                r"\W+", "_", " ".join(map(str, row.dropna().iloc[:count])).replace(" -", " minus ")
+            )
+            for _, row in firsts.iterrows()
+        ]
+        if number and names.count(names[number]) == 1:
+            return f"_{names[number]}"
+    return f"_{number + 1}" if number else ""
 
 
 def _cells(labels: pd.DataFrame, values: Sequence[Array], *leading: str) -> xr.DataArray:

@@ -1,4 +1,4 @@
-"""Differences between groups in the clinical measures, with the subject as the unit."""
+"""Contrasts of the clinical measures, with the subject as the unit."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -6,41 +6,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_erg.erg.panels import FEWEST_SUBJECTS, Panel
-from bayes_erg.models.calibrated import mean_errors
-from bayes_erg.models.robust import Regression, is_estimable, weighted_fit
-from bayes_erg.results.summaries import INTERVAL, stacked
+from bayes_erg.erg.design.cells import FEWEST_SUBJECTS
+from bayes_erg.erg.design.contrasts import Contrast
+from bayes_erg.models.intervals import Linear
+from bayes_erg.models.robust import Regression, is_estimable
+from bayes_erg.results.summaries import stacked
 
-DRAWS = 20_000
-COLUMNS = ["measure", "subjects", "not_measurable", "difference", "lower", "upper"]
+TYPES = {"measure": str, "subjects": int, "not_measurable": int} | dict.fromkeys(
+    ("difference", "lower", "upper"), float
+)
 
 
-def measure_contrasts(panels: Sequence[Panel], rng: np.random.Generator) -> pd.DataFrame:
-    """Each contrast of each measure, with its own 95% credible interval.
+def measure_contrasts(contrasts: Sequence[Contrast], level: float) -> pd.DataFrame:
+    """Each contrast of each measure, with an interval that holds for it alone.
 
-    The model is a regression on group and covariates, with normal errors and a variance for each
-    group, under flat priors. Subjects in whom a measure is absent are counted, and left out of it.
+    The regression is that of the curves. Subjects in whom a measure is absent are counted, and left
+    out of it.
     """
-    return stacked(
-        ({"contrast": name, **panel.labels}, pd.DataFrame(_rows(panel, name, rng), columns=COLUMNS))
-        for panel in panels
-        for name in panel.contrasts
-    ).astype(
-        dict.fromkeys(COLUMNS[3:], float) | dict.fromkeys(COLUMNS[1:3], int) | {"measure": str}
-    )
+    parts = [(c.labels, pd.DataFrame(_rows(c, level), columns=list(TYPES))) for c in contrasts]
+    return stacked(parts or [({"contrast": ""}, pd.DataFrame(columns=list(TYPES)))]).astype(TYPES)
 
 
-def _rows(panel: Panel, contrast: str, rng: np.random.Generator) -> Iterator[list[Any]]:
-    weights, design = panel.contrasts[contrast], panel.problem.design
-    involved = design[:, : len(weights)] @ np.abs(weights) > 0
-    for name, column in panel.measures.dropna(axis=1, how="all").items():
-        known = column.notna().to_numpy()
-        sizes = tuple(int(known[rows].sum()) for rows in panel.problem.groups)
-        problem = Regression(column.to_numpy()[known, None], design[known], sizes)
-        estimate = [np.nan] * 3
+def _rows(contrast: Contrast, level: float) -> Iterator[list[Any]]:
+    measures, design = contrast.cells.measures.dropna(axis=1, how="all"), contrast.problem.design
+    for name, values in zip(measures, (contrast.within @ measures.to_numpy()).T, strict=True):
+        known = np.isfinite(values)
+        sizes = tuple(int(known[rows].sum()) for rows in contrast.problem.groups)
+        problem = Regression(values[known, None], design[known], sizes)
+        estimate: Sequence[float] = [np.nan] * 3
         if min(sizes) >= FEWEST_SUBJECTS and np.ptp(problem.curves) > 0 and is_estimable(problem):
-            fit = weighted_fit(problem, np.ones(len(problem.curves)))
-            mean = float(weights @ fit.coefficients[: len(weights), 0])
-            errors = mean_errors(problem, fit, fit.residuals, (DRAWS,), rng)[..., 0] @ weights
-            estimate = [mean, *(mean + np.quantile(errors, INTERVAL))]
-        yield [name, (known & involved).sum(), (~known & involved).sum(), *estimate]
+            estimate = Linear.of(problem, contrast.between, values[known]).interval(level)[:3]
+        yield [name, known.sum(), (~known).sum(), *estimate]

@@ -7,9 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from bayes_erg.core.waveforms import Waveforms
-from bayes_erg.erg.design import make_design
-from bayes_erg.erg.grids import make_blocks
-from bayes_erg.erg.panels import make_panels
+from bayes_erg.erg.design.questions import make_study
 from bayes_erg.erg.settings import Settings
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source
@@ -30,16 +28,35 @@ def group_scalograms(
 ) -> Scalograms:
     """The wavelet amplitude of each subject's mean curve: its mean and standard error by group.
 
-    This describes, and tests nothing. `groups` and `only` are as for `compare`. The band is by
-    default 20 to 300 Hz, or as much as the recordings hold.
+    This describes, and tests nothing.
+
+    Parameters
+    ----------
+    waveforms, groups, only
+        As for `compare`.
+    band_hz : (float, float), optional
+        By default 20 to 300 Hz, or as much of that as the recordings hold.
+
+    Returns
+    -------
+    Scalograms
+        With the table `scalograms`, which has a row for each group, time and frequency.
+
+    Examples
+    --------
+    >>> import bayes_erg
+    >>> study = bayes_erg.simulate_study({"Control": bayes_erg.Cohort(4)}, seed=1)
+    >>> table = bayes_erg.group_scalograms(study, band_hz=(80, 200)).scalograms
+    >>> bool(10 < table.loc[table["amplitude_uv"].idxmax(), "time_ms"] < 40)
+    True
     """
     waveforms, settings = (
         as_waveforms(waveforms),
         Settings(groups=groups, only=only or {}, eyes=["both"]),
     )
-    design, parts = make_design(waveforms, settings), []
-    panels, notes = make_panels(design, make_blocks(design, settings), settings)
-    for panel in (panel for panel in panels if not panel.is_change):
+    study, parts = make_study(waveforms, settings), []
+    design = study.design
+    for panel in study.questions.panels:
         rate_hz = float(1e3 / np.diff(panel.time_ms).mean())
         band = band_hz or (BAND_HZ[0], min(BAND_HZ[1], 0.4 * rate_hz))
         for group, rows in zip(panel.groups, panel.problem.groups, strict=True):
@@ -59,7 +76,7 @@ def group_scalograms(
             cells = pd.MultiIndex.from_product(
                 [panel.time_ms, planes[0].frequency_hz], names=["time_ms", "frequency_hz"]
             ).to_frame(index=False)
-            error = sizes.std(axis=0, ddof=1) / np.sqrt(len(sizes))
+            error = pd.DataFrame(sizes).sem().to_numpy()
             parts.append(
                 (
                     {"group": group, **panel.labels},
@@ -68,7 +85,7 @@ def group_scalograms(
             )
     summary = {
         "groups": list(design.groups),
-        "warnings": notes,
+        "warnings": [],
         "notes": list(design.waveforms.notes),
     }
     return Scalograms(

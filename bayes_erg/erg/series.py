@@ -14,7 +14,7 @@ from bayes_erg.core.errors import InputError, check_choice, listing
 from bayes_erg.core.jobs import Job
 from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.core.waveforms import Waveforms, in_words, split_by
-from bayes_erg.erg.design import Design, make_design
+from bayes_erg.erg.design.study import Design, make_design
 from bayes_erg.erg.measures.comparable import comparable_measures
 from bayes_erg.erg.measures.protocols import Windows, protocol_of
 from bayes_erg.erg.measures.traces import measure_traces

@@ -1,39 +1,69 @@
-"""The tables of a comparison, from either model's estimates."""
+"""The tables of a comparison, from either procedure's estimates."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.convergence import convergence
 from bayes_erg.core.waveforms import WAVES
-from bayes_erg.erg.estimates import ContrastEstimate, Estimates, GroupEstimate
+from bayes_erg.erg.design.panels import Panel
 from bayes_erg.erg.measures.protocols import Protocol, protocol_for
 from bayes_erg.erg.measures.shapes import Shapes
 from bayes_erg.erg.measures.waves import find_waves
+from bayes_erg.erg.procedures.estimates import ContrastEstimate, Estimates, GroupEstimate
 from bayes_erg.erg.settings import Settings
 from bayes_erg.models.matrices import ranked_eigenvalues
+from bayes_erg.models.robust import WeightedFit
 from bayes_erg.results.summaries import INTERVAL, stacked
 
 MEASURABLE = 0.9  # a wave is reported if this share of the draws has it
 
 
-def estimate_tables(estimates: Estimates, settings: Settings) -> dict[str, pd.DataFrame]:
-    """Every table that comes from the posterior."""
+def estimate_tables(
+    panels: Sequence[Panel], estimates: Estimates, settings: Settings
+) -> dict[str, pd.DataFrame]:
+    """A procedure's tables, with those of the posterior if it was sampled."""
     groups, contrasts = estimates.groups, estimates.contrasts
+    sampled = {str(g.labels): _curve(g) for g in groups}
+    curves = [
+        (labels, sampled.get(str(labels)) or _plain_curve(panel, fit, g))
+        for panel, fit in zip(panels, estimates.fits, strict=True)
+        for g, labels in enumerate({"group": group, **panel.labels} for group in panel.groups)
+    ]
+    empty = ContrastEstimate({"contrast": ""}, 0, *np.empty((4, 0)))
+    tables = {
+        "curves": stacked(curves),
+        "difference": stacked((c.labels, _difference(c, settings)) for c in contrasts or [empty]),
+        "regions": stacked((c.labels, _regions(c, settings)) for c in contrasts or [empty]),
+    }
+    if groups:
+        tables |= {
+            "waves": stacked((g.labels, _waves(g, settings)) for g in groups),
+            "correlation": stacked((g.labels, _correlation(g)) for g in groups),
+            "correlation_rows": stacked((g.labels, _correlation_rows(g, settings)) for g in groups),
+            "eigenvalues": stacked((g.labels, _eigenvalues(g)) for g in groups),
+            "predictive": stacked((g.labels, _predictive(g)) for g in groups),
+            "diagnostics": stacked((place, [asdict(d)]) for place, d in estimates.diagnostics),
+        }
+    return estimates.tables | tables
+
+
+def _plain_curve(panel: Panel, fit: WeightedFit, group: int) -> dict[str, Array]:
+    """A group's mean with Student's interval, which one subject alone does not give."""
+    spare, rows = (1 - fit.leverage).clip(0.01), panel.problem.groups[group]
+    error = np.sqrt((fit.operator[group] ** 2 / spare) @ fit.residuals**2)
+    reach = stdtrit(spare[rows].sum(), INTERVAL[1]) * error if len(spare[rows]) > 1 else np.nan
+    mean = fit.coefficients[group]
     return {
-        "curves": stacked((g.labels, _curve(g)) for g in groups),
-        "difference": stacked((c.labels, _difference(c, settings)) for c in contrasts),
-        "regions": stacked((c.labels, _regions(c, settings)) for c in contrasts),
-        "waves": stacked((g.labels, _waves(g, settings)) for g in groups),
-        "correlation": stacked((g.labels, _correlation(g)) for g in groups),
-        "correlation_rows": stacked((g.labels, _correlation_rows(g, settings)) for g in groups),
-        "eigenvalues": stacked((g.labels, _eigenvalues(g)) for g in groups),
-        "predictive": stacked((g.labels, _predictive(g)) for g in groups),
-        "diagnostics": stacked((place, [asdict(d)]) for place, d in estimates.diagnostics),
-        **estimates.tables,
+        "time_ms": panel.time_ms,
+        "mean_uv": mean,
+        "lower_uv": mean - reach,
+        "upper_uv": mean + reach,
     }
 
 
@@ -48,15 +78,15 @@ def _curve(group: GroupEstimate) -> dict[str, Array]:
     return {"time_ms": group.panel.time_ms, "mean_uv": mean, "lower_uv": lower, "upper_uv": upper}
 
 
-def _exceeding(draws: Array, settings: Settings) -> dict[str, Array]:
-    if settings.threshold_uv is None:
+def _exceeding(draws: Array | None, settings: Settings) -> dict[str, Array]:
+    if settings.threshold_uv is None or draws is None:
         return {}
     return {"probability_exceeds": (np.abs(draws) > settings.threshold_uv).mean(axis=(0, 1))}
 
 
 def _difference(contrast: ContrastEstimate, settings: Settings) -> dict[str, Array]:
     return {
-        "time_ms": contrast.panel.time_ms,
+        "time_ms": contrast.time_ms,
         "mean_uv": contrast.mean,
         "lower_uv": contrast.mean - contrast.half_width,
         "upper_uv": contrast.mean + contrast.half_width,
@@ -68,15 +98,15 @@ def _regions(contrast: ContrastEstimate, settings: Settings) -> dict[str, Array]
     """Each run of flagged times of one sign, with the difference averaged over it."""
     side = np.sign(contrast.mean) * contrast.flagged
     runs = np.split(np.arange(len(side)), np.flatnonzero(np.diff(side)) + 1)
-    runs = [run for run in runs if side[run[0]]]
+    runs = [run for run in runs if side[run].any()]
     average = np.zeros((len(side), len(runs)))
     for column, run in zip(average.T, runs, strict=True):
         column[run] = 1 / len(run)
     return {
-        "start_ms": contrast.panel.time_ms[[run[0] for run in runs]],
-        "end_ms": contrast.panel.time_ms[[run[-1] for run in runs]],
+        "start_ms": contrast.time_ms[[run[0] for run in runs]],
+        "end_ms": contrast.time_ms[[run[-1] for run in runs]],
         "mean_uv": contrast.mean @ average,
-        **_exceeding(contrast.draws @ average, settings),
+        **_exceeding(None if contrast.draws is None else contrast.draws @ average, settings),
     }
 
 

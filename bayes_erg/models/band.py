@@ -5,83 +5,98 @@ and the contrast and its standard error are estimated again: a studentised wild 
 keeps each group's own variance and the correlation between a subject's eyes and flashes.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
 from bayes_erg.core.arrays import Array
-from bayes_erg.models.robust import Mode, Regression, WeightedFit
+from bayes_erg.models.flips import Multipliers
+from bayes_erg.models.intervals import satterthwaite
+from bayes_erg.models.robust import Mode, Regression
 
-# Flipped residuals are symmetric and real ones are skewed. At the 0.95 quantile a small, more
-# variable group gave false regions in over 6% of simulations; this one holds 5%.
-QUANTILE = 0.96
-BATCH = 250
+FEWEST_FOR_SIGNS = 8  # fewer subjects have too few patterns of signs for a 5% quantile
+BATCH_VALUES = 500_000
 
 
-@dataclass(frozen=True)
-class Question:
-    """One contrast of one fit's coefficients.
+class Band:
+    """One contrast of one fit.
 
     Attributes:
-        subjects: For each row of the fit, the subject's number in the whole study.
-        allowance: Above 1 where the band should be wider, and so spend less of the error rate.
+        freedom: The standard error's degrees of freedom, by Satterthwaite's rule.
     """
 
-    problem: Regression
-    mode: Mode
-    fit: WeightedFit
-    contrast: Array
-    subjects: np.ndarray
-    allowance: Array
+    def __init__(self, problem: Regression, mode: Mode, contrast: Array) -> None:
+        self._problem, self._fit, self._contrast = problem, mode.fit, contrast
+        self._unbiased = 1 / (1 - mode.fit.leverage).clip(0.01)
+        self._effect = contrast @ mode.fit.operator
+        self._share, self._residuals = self._effect**2 * self._unbiased, _influence(problem, mode)
+        self.estimate = contrast @ mode.fit.coefficients
+        self.standard_error = (
+            np.sqrt(self._share @ self._residuals**2) + 1e-12 * np.abs(problem.curves).max()
+        )
+        parts = self._share * (self._residuals**2).sum(axis=1)
+        self.freedom = satterthwaite(problem, self._effect, parts + 1e-30, 1 / self._unbiased)
+
+    def half_width(self, p_value: float) -> Array:
+        """Of the band that is Student's interval at this p-value at every time."""
+        return -stdtrit(self.freedom, p_value / 2) * self.standard_error
+
+    def least_p_values(self, multipliers: Multipliers, subjects: np.ndarray) -> Array:
+        """For each replicate, the least of its pointwise p-values.
+
+        On this scale a contrast of few subjects does not widen the bands of those with many.
+        """
+        counted = np.abs(self._effect) > 1e-9 * np.abs(self._effect).max()
+        if counted.sum() < FEWEST_FOR_SIGNS:
+            squares = self._rotated(multipliers.directions(subjects[counted]), counted)
+        else:
+            squares = self._flipped(multipliers.signs(subjects))
+        return 2 * stdtr(self.freedom, -np.sqrt(squares, dtype=float))
+
+    def _rotated(self, directions: Array, counted: np.ndarray) -> Array:
+        """The largest squared t if the residuals had pointed another way."""
+        terms = (np.sqrt(self._share)[:, None] * self._residuals)[counted] / self.standard_error
+        cosines = np.square(directions @ terms.astype(np.float32)).max(axis=1).clip(max=1 - 1e-6)
+        return (counted.sum() - 1) * cosines / (1 - cosines)
+
+    def _flipped(self, signs: Array) -> Array:
+        """The largest squared t if the residuals had had these signs."""
+        design, operator, share = self._problem.design, self._fit.operator, self._share
+        noise = (self._residuals * np.sqrt(self._unbiased)[:, None] / self.standard_error).astype(
+            np.float32
+        )
+        # The refitted residuals are never formed. Their weighted sum of squares is the total below,
+        # less a quadratic form in the flipped noise, whose rank is at most twice the design's.
+        total = (share @ noise**2).astype(np.float32)
+        lost = 2 * design.T * share - (design.T * share) @ design @ operator
+        rows, contrast = (
+            np.vstack([operator, lost]).astype(np.float32),
+            self._contrast.astype(np.float32),
+        )
+        terms, largest = len(contrast), []
+        for batch in np.array_split(
+            signs, 1 + len(rows) * len(signs) * max(noise.shape) // BATCH_VALUES
+        ):
+            sums = ((rows[:, None] * batch).reshape(-1, len(noise)) @ noise).reshape(
+                2 * terms, -1, noise.shape[1]
+            )
+            variance = total - np.einsum("qbt,qbt->bt", sums[:terms], sums[terms:])
+            largest.append(
+                (np.tensordot(contrast, sums[:terms], 1) ** 2 / np.maximum(variance, 1e-6)).max(
+                    axis=1, initial=0
+                )
+            )
+        return np.concatenate(largest)
 
 
-def half_widths(
-    questions: Sequence[Question], rng: np.random.Generator, replicates: int = 4000
-) -> list[Array]:
-    """For each question, the half-width over time of the joint 95% band."""
-    subjects = 1 + max(question.subjects.max() for question in questions)
-    signs = rng.choice(np.array([-1, 1], dtype=np.float32), (replicates, subjects))
-    scales, largest = zip(*(_bootstrap(q, signs[:, q.subjects]) for q in questions), strict=True)
-    critical = np.quantile(np.max(largest, axis=0), QUANTILE)
-    return [critical * scale for scale in scales]
-
-
-def _influence(question: Question) -> Array:
+def _influence(problem: Regression, mode: Mode) -> Array:
     """Residuals, enlarged for the part that a subject plays in setting its own weight."""
-    fit, mode = question.fit, question.mode
-    basis = mode.basis[: mode.leading]
+    fit, basis = mode.fit, mode.basis[: mode.leading]
     along = fit.residuals @ basis.T @ basis
     slope = np.empty(len(along))
-    for rows in question.problem.groups:
+    for rows in problem.groups:
         weight = fit.weight[rows]
         # Weights are (df + K) / (df + d²), so the estimating equation's slope falls short of
         # their sum. The shortfall is capped because it is noisy in a small group.
         lost = weight * (1 - weight * mode.df / (mode.df + mode.leading))
         slope[rows] = 1 - np.clip(2 / mode.leading * lost.sum() / weight.sum(), 0, 0.5)
     return fit.residuals + along * (1 / slope - 1)[:, None]
-
-
-def _bootstrap(question: Question, signs: Array) -> tuple[Array, Array]:
-    """The standard error times the allowance, and each replicate's largest deviation in it."""
-    design, fit = question.problem.design, question.fit
-    residuals = _influence(question)
-    unbiased = 1 / (1 - fit.leverage).clip(0.01)
-    share = (question.contrast @ fit.operator) ** 2 * unbiased
-    standard_error = np.sqrt(share @ residuals**2)
-
-    noise = (residuals * np.sqrt(unbiased)[:, None] / standard_error).astype(np.float32)
-    # The refitted residuals are never formed. Their weighted sum of squares is the total below,
-    # less a quadratic form in the flipped noise, whose rank is at most twice the design's.
-    total = (share @ noise**2).astype(np.float32)
-    lost = 2 * design.T * share - (design.T * share) @ design @ fit.operator
-    rows = np.vstack([fit.operator, lost]).astype(np.float32)
-    contrast, allowance = np.float32(question.contrast), np.float32(question.allowance)
-    terms, largest = len(question.contrast), []
-    for start in range(0, len(signs), BATCH):
-        flipped = rows[:, None, :] * signs[start : start + BATCH]
-        sums = (flipped.reshape(-1, len(noise)) @ noise).reshape(2 * terms, -1, noise.shape[1])
-        variance = total - np.einsum("qbt,qbt->bt", sums[:terms], sums[terms:])
-        estimate = np.tensordot(contrast, sums[:terms], 1) / allowance
-        largest.append((estimate**2 / np.maximum(variance, 1e-6)).max(axis=1))
-    return standard_error * question.allowance, np.sqrt(np.concatenate(largest))

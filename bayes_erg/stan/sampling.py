@@ -87,7 +87,8 @@ def scattered(origins: Sequence[Array], rng: np.random.Generator) -> list[Draws]
 def thinned_alike(variables: Sequence[Array]) -> list[Array]:
     """Thin draws from different fits evenly to the length of the shortest."""
     count = min(v.shape[1] for v in variables)
-    return [v[:, np.linspace(0, v.shape[1] - 1, count).round().astype(int)] for v in variables]
+    picks = (np.linspace(0, v.shape[1] - 1, count).round().astype(int) for v in variables)
+    return [v if v.shape[1] == count else v[:, p] for v, p in zip(variables, picks, strict=True)]
 
 
 def sample(

@@ -14,7 +14,7 @@ COLUMNS = {
     "correlation": ["group", "time_ms", "other_time_ms", "correlation", "eye", "flash"],
     "eigenvalues": ["group", "rank", "eigenvalue", "eye", "flash"],
     "covariance_test": ["statistic", "p_value", "eye", "flash"],
-    "diagnostics": ["rhat_max", "ess_bulk_min", "divergences", "seconds", "eye", "flash"],
+    "diagnostics": ["rhat_max", "ess_bulk_min", "ess_tail_min", "divergences", "seconds"],
 }
 
 
@@ -228,7 +228,11 @@ def test_tests_on_different_grids_are_never_pooled():
             "missing for 'S004'",
         ),
         (lambda t: t.query("subject != 'S004' or time_ms < 60"), {}, "S004.*most cover"),
-        (lambda t: t.query("subject < 'S020'"), {}, "Patient.*3 subjects and needs 4"),
+        (None, {"level": 0.95}, "such as 0.05"),
+        (None, {"formula": "age", "model": "published"}, "takes no formula"),
+        (None, {"formula": "iris"}, "no covariate 'iris'"),
+        (None, {"formula": "open('x')"}, "not allowed"),
+        (None, {"threshold_uv": 2, "posterior": False}, "needs the posterior"),
         (lambda t: t.replace({"subject": {"S020": "S001"}}), {}, "'S001' are in more than one"),
         (lambda t: t.assign(amplitude_uv=0.0), {}, "all the same"),
     ],

@@ -5,9 +5,7 @@ from scipy.ndimage import gaussian_filter1d
 from bayes_erg import Waveforms
 from bayes_erg.core.jobs import Job
 from bayes_erg.erg.covariance import covariance_test
-from bayes_erg.erg.design import make_design
-from bayes_erg.erg.grids import make_blocks
-from bayes_erg.erg.panels import make_panels
+from bayes_erg.erg.design.questions import make_study
 from bayes_erg.erg.settings import Settings
 
 
@@ -20,9 +18,7 @@ def run(rng, lengths=(4, 4), repeats=(1, 1), shift=0):
             rows.append({"subject": f"{group}{k // count}", "group": group, "repeat": str(k)})
     settings = Settings(screen=False)
     data = Waveforms(pd.DataFrame(rows), (np.arange(60.0),) * len(rows), tuple(curves))
-    design = make_design(data, settings)
-    panels, _ = make_panels(design, make_blocks(design, settings), settings)
-    return covariance_test(panels, False, rng, Job(cores=1)).iloc[0]
+    return covariance_test(make_study(data, settings).questions.panels, rng, Job(cores=1)).iloc[0]
 
 
 def test_equal_covariances_are_rarely_rejected_whatever_the_means(rng):
@@ -37,4 +33,6 @@ def test_a_change_in_correlation_length_is_found(rng):
 
 
 def test_more_repeats_in_one_group_are_not_a_finding(rng):
-    assert run(rng, repeats=(1, 4)).p_value > 0.5
+    row = run(rng, repeats=(1, 4))
+    assert np.isnan(row.p_value)
+    assert "cannot be exchanged" in row.reason

@@ -10,7 +10,7 @@ import pytest
 
 from bayes_erg import InputError, compare, inspect, load, read_waveforms
 from bayes_erg.cli import main
-from bayes_erg.erg.design import make_design
+from bayes_erg.erg.design.study import make_design
 from bayes_erg.erg.settings import Settings
 from bayes_erg.io.erg.privacy import is_plain
 from bayes_erg.io.erg.stimuli import stimulus_in

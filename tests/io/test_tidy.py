@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from bayes_erg import InputError, read_waveforms, simulate_study
-from bayes_erg.erg.design import make_design
+from bayes_erg.erg.design.study import make_design
 from bayes_erg.erg.settings import Settings
 
 

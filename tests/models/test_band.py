@@ -4,8 +4,10 @@ from scipy import stats
 from scipy.ndimage import gaussian_filter1d
 
 from bayes_erg import Priors
-from bayes_erg.models.band import QUANTILE, Question, _bootstrap, half_widths
+from bayes_erg.models.band import Band
 from bayes_erg.models.calibrated import fit_calibrated
+from bayes_erg.models.flips import Multipliers
+from bayes_erg.models.joint import Joint, JointRegression
 from bayes_erg.models.robust import Regression, find_mode, weighted_fit
 
 
@@ -16,11 +18,16 @@ def two_groups(curves, sizes, covariate=None):
     return Regression(curves, design, sizes)
 
 
-def question(problem, df=None):
-    mode = find_mode(problem, df)
-    contrast = np.pad([-1.0, 1.0], (0, problem.design.shape[1] - 2))
-    rows, times = problem.curves.shape
-    return Question(problem, mode, mode.fit, contrast, np.arange(rows), np.ones(times))
+def band(problem, df=None):
+    return Band(
+        problem, find_mode(problem, df), np.pad([-1.0, 1.0], (0, problem.design.shape[1] - 2))
+    )
+
+
+def half_width(bands, count, rng, replicates=2000):
+    multipliers = Multipliers(replicates, count, rng)
+    least = np.min([each.least_p_values(multipliers, np.arange(count)) for each in bands], axis=0)
+    return bands[0].half_width(np.quantile(least, 0.05))
 
 
 def smooth_noise(n, rng):
@@ -30,28 +37,30 @@ def smooth_noise(n, rng):
 def test_one_time_point_gives_welchs_interval(rng):
     values = rng.standard_normal((150, 1)) * np.repeat([3, 1], (60, 90))[:, None]
     welch = stats.ttest_ind(values[60:, 0], values[:60, 0], equal_var=False)
-    expected = np.ptp(welch.confidence_interval(QUANTILE)) / 2
-    (width,) = half_widths([question(two_groups(values, (60, 90)), df=1e9)], rng, 20_000)
-    assert width[0] == pytest.approx(expected, rel=0.02)
+    width = half_width([band(two_groups(values, (60, 90)), df=1e9)], 150, rng, 20_000)
+    assert width[0] == pytest.approx(np.ptp(welch.confidence_interval(0.95)) / 2, rel=0.02)
 
 
 def test_the_bootstrap_equals_refitting_each_replicate(rng):
-    asked = question(two_groups(smooth_noise(20, rng), (8, 12), rng.standard_normal(20)), df=1e9)
-    signs = rng.choice(np.float32([-1, 1]), (5, 20))
-    fit, design = asked.fit, asked.problem.design
-    effect, expected = asked.contrast @ fit.operator, []
-    for flips in signs:
+    problem = two_groups(smooth_noise(20, rng), (8, 12), rng.standard_normal(20))
+    asked, fit, multipliers = (
+        band(problem, 1e9),
+        find_mode(problem, 1e9).fit,
+        Multipliers(5, 20, rng),
+    )
+    effect, expected = np.array([-1, 1, 0]) @ fit.operator, []
+    for flips in multipliers.signs(np.arange(20)):
         curves = flips[:, None] * fit.residuals / np.sqrt(1 - fit.leverage)[:, None]
-        residuals = curves - design @ fit.operator @ curves
+        residuals = curves - problem.design @ fit.operator @ curves
         error = np.sqrt((effect**2 / (1 - fit.leverage)) @ residuals**2)
-        expected.append(np.abs(effect @ curves / error).max())
-    assert _bootstrap(asked, signs)[1] == pytest.approx(expected, rel=1e-3)
+        expected.append(2 * stats.t.sf(np.abs(effect @ curves / error).max(), asked.freedom))
+    assert asked.least_p_values(multipliers, np.arange(20)) == pytest.approx(expected, rel=1e-2)
 
 
 def test_a_copy_of_a_panel_costs_nothing_and_an_independent_one_does(rng):
-    first, second = (question(two_groups(smooth_noise(40, rng), (20, 20))) for _ in range(2))
+    first, second = (band(two_groups(smooth_noise(40, rng), (20, 20))) for _ in range(2))
     alone, copied, both = (
-        half_widths(family, np.random.default_rng(1))[0]
+        half_width(family, 40, np.random.default_rng(1))
         for family in ([first], [first, first], [first, second])
     )
     assert copied == pytest.approx(alone)
@@ -59,29 +68,30 @@ def test_a_copy_of_a_panel_costs_nothing_and_an_independent_one_does(rng):
 
 
 @pytest.mark.parametrize(("sizes", "spread"), [((8, 8), 1), ((10, 30), 2)])
-def test_false_regions_are_rare(rng, sizes, spread):
+def test_the_band_rarely_misses(rng, sizes, spread):
     false = []
     for _ in range(400):
         curves = smooth_noise(sum(sizes), rng) * np.repeat([spread, 1], sizes)[:, None]
-        asked = question(two_groups(curves, sizes))
-        (width,) = half_widths([asked], rng, 300)
-        false.append((np.abs(asked.contrast @ asked.fit.coefficients) > width).any())
+        asked = band(two_groups(curves, sizes))
+        false.append((np.abs(asked.estimate) > half_width([asked], sum(sizes), rng, 300)).any())
     assert 0.01 < np.mean(false) < 0.05 + 2 * np.sqrt(0.05 * 0.95 / 400)
 
 
 def test_the_posterior_with_normal_errors_is_least_squares(rng, job):
     age = rng.standard_normal(200)
     problem = two_groups(smooth_noise(200, rng) + age[:, None], (90, 110), age)
-    fit = fit_calibrated(problem, Priors(df=1000), rng, job)
+    joint = Joint(fit_calibrated(problem, Priors(df=1000), 8, rng, job), rng)
+    regression = JointRegression(joint, problem, np.arange(200))
+    mu = np.stack([regression.draws(unit) for unit in np.eye(3)[:2]], axis=2)
     classical = weighted_fit(problem, np.ones(200))
     error = np.array([stats.sem(classical.residuals[rows]) for rows in problem.groups])
-    assert np.abs((fit.mu.mean(axis=(0, 1)) - classical.coefficients[:2]) / error).max() < 0.35
-    assert fit.mu.std(axis=(0, 1)) == pytest.approx(error, rel=0.15)
+    assert np.abs((mu.mean(axis=(0, 1)) - classical.coefficients[:2]) / error).max() < 0.35
+    assert mu.std(axis=(0, 1)) == pytest.approx(error, rel=0.15)
 
 
 def test_heavy_tails_are_found_and_down_weighted(rng, job):
     scale = np.sqrt(3 / rng.chisquare(3, 200))
     problem = two_groups(smooth_noise(200, rng) * scale[:, None], (100, 100))
-    fit = fit_calibrated(problem, Priors(), rng, job)
-    assert 2 < np.median(fit.df) < 4.5
-    assert stats.spearmanr(fit.fit.weight, scale).statistic < -0.7
+    fit = fit_calibrated(problem, Priors(), 8, rng, job)
+    assert 2 < np.median(fit.draws["df"]) < 4.5
+    assert stats.spearmanr(fit.weight, scale).statistic < -0.7

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayes_erg.core.arrays import Array
 from bayes_erg.core.waveforms import PANEL, Labels, in_words, rows_with, split_by
 from bayes_erg.drawing import style
 from bayes_erg.drawing.style import AMPLITUDE, COLOURS, FAINT, HIGHLIGHT, INK, TIME, styled
@@ -14,6 +15,7 @@ from bayes_erg.erg.draws import cell_of, excluded_curve
 from bayes_erg.results.result import Result
 
 MOST_TRACE_PANELS = 12
+MOST_CURVES = 100
 
 
 def by_group(result: Result, table: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -21,6 +23,11 @@ def by_group(result: Result, table: pd.DataFrame) -> Iterator[tuple[str, str, pd
     for group, colour in zip(result.summary["groups"], COLOURS, strict=False):
         if len(rows := table[table["group"] == group]):
             yield group, colour, rows
+
+
+def _observed(result: Result, labels: Labels) -> tuple[Array, Array]:
+    time_ms, curves = cell_of(result.draws, "observed_data", "amplitude_uv", labels)
+    return time_ms, curves[np.isfinite(curves[:, 0])]
 
 
 def _band(axes: Axes, rows: pd.DataFrame, colour: str) -> None:
@@ -32,7 +39,7 @@ def _band(axes: Axes, rows: pd.DataFrame, colour: str) -> None:
 
 def _shade(axes: Axes, result: Result, labels: Labels, time_ms: pd.Series) -> None:
     half_step = np.diff(time_ms.unique()).min() / 2
-    for region in rows_with(result.regions, labels).itertuples():
+    for region in rows_with(result.regions, labels).itertuples() if len(result.regions) else ():
         span = (region.start_ms - half_step, region.end_ms + half_step)
         axes.axvspan(*span, color=HIGHLIGHT, alpha=0.3, lw=0, zorder=0)
 
@@ -45,10 +52,10 @@ def mean_curves(result: Result) -> Figure:
     for axes, (labels, table) in zip(grid, panels, strict=True):
         seen = []
         for group, colour, rows in by_group(result, table):
-            time_ms, curves = cell_of(
-                result.draws, "observed_data", "amplitude_uv", labels | {"group": group}
+            time_ms, curves = _observed(result, labels | {"group": group})
+            style.many_lines(
+                axes, time_ms, curves[:MOST_CURVES], color=colour, lw=0.4, alpha=0.15, zorder=1
             )
-            style.many_lines(axes, time_ms, curves, color=colour, lw=0.4, alpha=0.15, zorder=1)
             _band(axes, rows, colour)
             seen.append(curves)
         # One wild trace must not flatten the means.
@@ -107,8 +114,11 @@ def excluded_curves(result: Result) -> Figure:
 
 def _cells(result: Result) -> list[tuple[Labels, str, pd.DataFrame]]:
     colours = dict(zip(result.summary["groups"], COLOURS, strict=False))
-    cells = list(split_by(result.curves, ("group", *PANEL)))[:MOST_TRACE_PANELS]
-    return [(labels, colours[labels["group"]], rows) for labels, rows in cells]
+    modelled = [labels for labels, _ in split_by(result.predictive, ("group", *PANEL))]
+    return [
+        (labels, colours[labels["group"]], rows_with(result.curves, labels))
+        for labels in modelled[:MOST_TRACE_PANELS]
+    ]
 
 
 @styled()
@@ -119,7 +129,7 @@ def predictive_curves(result: Result) -> Figure:
         len(cells), TIME, AMPLITUDE, columns=min(4, len(cells)), height=1.9
     )
     for axes, (labels, colour, _) in zip(grid, cells, strict=True):
-        time_ms, observed = cell_of(result.draws, "observed_data", "amplitude_uv", labels)
+        time_ms, observed = _observed(result, labels)
         _, predicted = cell_of(result.draws, "predictions", "amplitude_uv", labels)
         style.many_lines(axes, time_ms, observed[:20], color=INK, lw=0.5, alpha=0.45)
         style.many_lines(axes, time_ms, predicted[:12], color=colour, lw=0.5, alpha=0.8)

@@ -1,84 +1,158 @@
 """What the report of a comparison says and shows."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from bayes_erg.core.waveforms import PANEL, in_words, rows_with, split_by
-from bayes_erg.report.comparison import covariance, curves
+from bayes_erg.core.waveforms import PANEL, Labels, in_words, rows_with, split_by
+from bayes_erg.report.comparison import covariance, curves, visits
 from bayes_erg.report.render import Figures
 from bayes_erg.results.result import Result
 
 MOST_SPANS = 6
 
 
+class Finding(NamedTuple):
+    """A verdict in words, and what more can be said of each stimulus."""
+
+    found: bool
+    sentence: str
+    details: list[str]
+
+
 def figures(result: Result) -> Figures:
     """The figures, by file name."""
-    return {
-        "mean_curves": curves.mean_curves,
-        "difference": curves.differences,
+    over_visits = len(result.summary["visits"]) > 1
+    shown = {"mean_curves": visits.mean_curves if over_visits else curves.mean_curves}
+    if len(result.difference):
+        shown["difference"] = visits.differences if over_visits else curves.differences
+    if len(result.exclusions):
+        shown["exclusions"] = curves.excluded_curves
+    if "diagnostics" not in result.tables:
+        return shown
+    return shown | {
         "correlation_rows": covariance.correlation_rows,
         "eigenvalues": covariance.eigenvalues,
         "correlation": covariance.matrices,
         "covariance": partial(covariance.matrices, quantity="covariance_uv2"),
         "predictive": curves.predictive_curves,
         "chains": curves.chain_traces,
-        **({"exclusions": curves.excluded_curves} if len(result.exclusions) else {}),
     }
 
 
 def context(result: Result) -> dict[str, Any]:
     """What the template needs beyond the result itself."""
-    tests = result.covariance_test
+    settings = result.provenance["settings"]
     return {
         "published": result.summary["model"] == "published",
-        "settings": result.provenance["settings"],
+        "sampled": "diagnostics" in result.tables,
+        "decided": "findings" in result.tables,
+        "over_visits": len(result.summary["visits"]) > 1,
+        "settings": settings,
+        "percent": f"{100 * _level(result):g}%",
+        "confidence": f"{100 - 100 * _level(result):g}%",
         "main_rows": covariance.main_panels,
         "findings": findings(result),
-        "covariance_findings": tests[tests["p_value"] <= 0.05].to_dict("records"),
         "dropped": int((result.exclusions["action"] == "dropped").sum()),
         "down_weighted": result.exclusions.query("action != 'dropped'")["subject"].nunique(),
     }
 
 
+def _level(result: Result) -> float:
+    return float(result.provenance["settings"].get("level", 0.05))
+
+
 def headline(result: Result) -> str:
     """The result in one sentence."""
     asked = findings(result)
-    count = f"{sum(found for found, _ in asked)} of {len(asked)} comparisons"
+    found = sum(finding.found for finding in asked)
+    count = f"{found} of {len(asked)} comparisons"
     if result.summary["model"] == "published":
         return (
             f"The groups' intervals part somewhere in {count}. With the published procedure that "
             "also happens by chance, so it is not evidence of a difference."
         )
-    if len(result.regions):
-        return f"The curves differ in {count}."
-    return "No difference was found. The band shows how large a difference could still be."
+    if not asked:
+        return "Nothing could be tested, so the groups are only described."
+    if found:
+        return f"The curves differ in {count}." if len(asked) > 1 else "The curves differ."
+    return "No difference was found. The intervals show how large a difference could still be."
 
 
-def findings(result: Result) -> list[tuple[bool, str]]:
-    """For each contrast in each panel, whether it has regions, and a sentence on them."""
-    sentences = []
-    for labels, rows in split_by(result.difference, ("contrast", *PANEL)):
-        regions = rows_with(result.regions, labels)
-        place = ", ".join(filter(None, (labels["contrast"], in_words(labels))))
-        spans = [_span(region, result) for region in regions.to_dict("records")]
-        if len(spans) > MOST_SPANS:
-            spans[MOST_SPANS:] = [f"and in {len(spans) - MOST_SPANS} more regions"]
-        if result.summary["model"] == "published":
-            text = (
-                f"the intervals part {'; '.join(spans)}"
-                if spans
-                else "the intervals overlap throughout"
-            )
-        else:
-            bound = rows[["lower_uv", "upper_uv"]].abs().to_numpy().max()
-            text = (
-                "; ".join(spans)
-                or f"no difference found; any is under {figures_2(bound)} µV at every time"
-            )
-        sentences.append((bool(spans), f"{place}: {text}."))
-    return sentences
+def findings(result: Result) -> list[Finding]:
+    """A sentence for each verdict. A result with no verdicts has one for each band."""
+    if "findings" not in result.tables:
+        bands = split_by(result.difference, ("contrast", *PANEL))
+        return [_band(result, labels, rows) for labels, rows in bands]
+    return [
+        _verdict(result, *part)
+        for part in split_by(result.findings, ("contrast", "visit"))
+        if len(part[1])
+    ]
+
+
+def _place(labels: Labels) -> str:
+    return ", ".join(filter(None, (labels["contrast"], in_words(labels))))
+
+
+def _verdict(result: Result, labels: Labels, rows: pd.DataFrame) -> Finding:
+    whole, details = rows.iloc[0], []
+    stimuli = list(split_by(rows.iloc[1:], PANEL))
+    # Among many stimuli, intervals that claim nothing are given for each test's most precise one.
+    sizes = rows[rows["aspect"] == "size"].assign(width=rows["upper"] - rows["lower"])
+    best = [own.index[0] for _, own in split_by(sizes.sort_values("width"), ("test", "channel"))]
+    for stimulus, aspects in stimuli:
+        in_full = len(stimuli) <= MOST_SPANS or aspects.index.isin(best).any()
+        said = [
+            _aspect(row)
+            for row in aspects.to_dict("records")
+            if row["found"] or (in_full and row["aspect"] != "shape")
+        ]
+        said += _spans(result, labels | stimulus)
+        if said:
+            name = in_words({key: value for key, value in stimulus.items() if key != "visit"})
+            details.append(f"{name[:1].upper()}{name[1:]}{': ' * bool(name)}{'; '.join(said)}.")
+    verdict = "the curves differ" if whole["found"] else "no difference found"
+    text = f"{_place(labels)}: {verdict} (p = {figures_2(whole['p_value'])})."
+    return Finding(bool(whole["found"]), text, details)
+
+
+def _aspect(row: dict[Any, Any]) -> str:
+    if row["aspect"] == "shape":
+        return "of another shape"
+    if pd.isna(row["estimate"]):
+        return f"no {row['aspect']} can be given, as {row['reason']}"
+    unit, (less, more) = {
+        "size": ("%", ("smaller", "larger")),
+        "delay": (" ms", ("earlier", "later")),
+    }[row["aspect"]]
+    estimate, lower, upper = (row[name] for name in ("estimate", "lower", "upper"))
+    if not row["found"]:
+        return f"{row['aspect']} between {figures_2(lower)} and {figures_2(upper)}{unit}"
+    low, high = sorted(np.abs([lower, upper]))
+    change = f"{figures_2(abs(estimate))}{unit} {less if estimate < 0 else more}"
+    return f"{change} ({figures_2(low)} to {figures_2(high)})"
+
+
+def _spans(result: Result, labels: Labels) -> list[str]:
+    spans = [
+        _span(region, result) for region in rows_with(result.regions, labels).to_dict("records")
+    ]
+    if len(spans) > MOST_SPANS:
+        spans[MOST_SPANS:] = [f"and in {len(spans) - MOST_SPANS} more regions"]
+    return spans
+
+
+def _band(result: Result, labels: Labels, rows: pd.DataFrame) -> Finding:
+    text = "; ".join(spans := _spans(result, labels))
+    if result.summary["model"] == "published":
+        text = f"the intervals part {text}" if spans else "the intervals overlap throughout"
+    elif not spans:
+        bound = rows[["lower_uv", "upper_uv"]].abs().to_numpy().max()
+        text = f"no difference found; any is under {figures_2(bound)} µV at every time"
+    return Finding(bool(spans), f"{_place(labels)}: {text}.", [])
 
 
 def figures_2(value: float) -> str:

@@ -9,40 +9,41 @@ import pandas as pd
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError
 from bayes_erg.core.waveforms import Waveforms, in_words, split_by
-from bayes_erg.erg.design import Design
 from bayes_erg.erg.measures.comparable import comparable_measures
 from bayes_erg.erg.measures.origins import from_origin
 from bayes_erg.erg.measures.traces import measure_traces
-from bayes_erg.erg.screen import find_artefacts, unsteadiness
-from bayes_erg.erg.settings import Settings
+from bayes_erg.erg.prepare.screen import find_artefacts, unsteadiness
+from bayes_erg.erg.settings import MOST_POINTS, Settings
 from bayes_erg.signal.gam import TOLERANCE_MS, resample
 
-PUBLISHED_POINTS = 100
-MOST_POINTS = 2000
 FEWEST_POINTS = 5
 STIMULUS = ("test", "channel", "flash")
 
 
 @dataclass(frozen=True)
 class Block:
-    """Traces on one grid, a row each. `traces` also has the columns `artefact` and `chosen`."""
+    """Traces on one grid, a row each.
+
+    `rows` has their numbers among all traces, and `traces` gains the columns `artefact` and
+    `chosen`.
+    """
 
     traces: pd.DataFrame
     time_ms: Array
     curves: Array
-    covariates: Array
+    rows: np.ndarray
     measures: pd.DataFrame
     constant_ms: Array
 
 
-def make_blocks(design: Design, settings: Settings) -> list[Block]:
-    """Resample the design's traces; stimuli that were recorded alike share a grid."""
+def make_blocks(recordings: Waveforms, settings: Settings) -> list[Block]:
+    """Resample the traces; stimuli that were recorded alike share a grid."""
     blocks, measures_of = (
         [],
-        comparable_measures(design.waveforms, measure_traces(design.waveforms, settings.measuring)),
+        comparable_measures(recordings, measure_traces(recordings, settings.measuring)),
     )
-    for rows in _sharing_a_grid(design.waveforms):
-        waveforms = from_origin(design.waveforms.select(rows), settings.measuring.origin)
+    for rows in _sharing_a_grid(recordings):
+        waveforms = from_origin(recordings.select(rows), settings.measuring.origin)
         grid_ms = _grid(waveforms, settings)
         constant = _constant(waveforms, grid_ms)
         if (~constant).sum() < FEWEST_POINTS:
@@ -60,7 +61,7 @@ def make_blocks(design: Design, settings: Settings) -> list[Block]:
                 traces,
                 grid_ms[~constant],
                 curves,
-                design.covariates[rows],
+                rows,
                 measures,
                 grid_ms[constant],
             )
@@ -105,10 +106,8 @@ def _grid(waveforms: Waveforms, settings: Settings) -> Array:
             f"The trace of {in_words(waveforms.traces.iloc[worst])} covers {start[worst]:g} to "
             f"{end[worst]:g} ms, but {remedy}."
         )
-    native = min(round((last - first) / np.median(step)) + 1, MOST_POINTS)
-    points = settings.points
-    if points is None:
-        points = min(PUBLISHED_POINTS, native) if settings.published else native
+    native = min(round((last - first) / np.median(step)) + 1, settings.most_points)
+    points = native if settings.points is None else settings.points
     if not FEWEST_POINTS <= points <= MOST_POINTS:
         raise InputError(f"The grid needs {FEWEST_POINTS} to {MOST_POINTS} points, not {points}.")
     return np.linspace(first, last, points)
@@ -118,7 +117,7 @@ def _rank(waveforms: Waveforms, grid_ms: Array, settings: Settings) -> int:
     start, end, step = np.median(_extents(waveforms), axis=0)
     # A knot every third sample keeps the oscillatory potentials of a long recording.
     rank = max(150, min((end - start) / step / 3, 500))
-    if settings.published:
+    if settings.full_rank:
         # With fewer splines than this, curves on the grid would not have full rank.
         rank = max(rank, min(1.2 * (end - start) / (grid_ms[1] - grid_ms[0]), 1000))
     return round(rank)
@@ -140,7 +139,7 @@ def _constant(waveforms: Waveforms, grid_ms: Array) -> np.ndarray:
 def _marked(waveforms: Waveforms, curves: Array, settings: Settings) -> pd.DataFrame:
     traces = waveforms.traces
     artefact, chosen = np.zeros(len(traces), dtype=bool), np.ones(len(traces), dtype=bool)
-    if settings.screens:
+    if settings.screen:
         for _, rows in split_by(traces, ("flash",)):
             cell = rows.groupby(
                 [name for name in ("group", "visit", "eye") if name in rows], dropna=False

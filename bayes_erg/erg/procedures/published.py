@@ -1,22 +1,25 @@
 """The paper's procedure: each group fitted alone, and regions where their intervals part."""
 
-from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayes_erg.core.arrays import Array
-from bayes_erg.core.errors import located
+from bayes_erg.core.errors import InputError, located
 from bayes_erg.core.jobs import Job
 from bayes_erg.core.waveforms import in_words
-from bayes_erg.erg.estimates import (
+from bayes_erg.erg.design.panels import Panel
+from bayes_erg.erg.design.questions import Study
+from bayes_erg.erg.procedures.estimates import (
     SHUFFLES,
     ContrastEstimate,
     Estimates,
     GroupEstimate,
     shuffle_groups,
 )
-from bayes_erg.erg.panels import Panel
+from bayes_erg.erg.settings import Settings
 from bayes_erg.models.priors import Priors
 from bayes_erg.models.published import (
     PublishedFit,
@@ -25,15 +28,38 @@ from bayes_erg.models.published import (
     fit_published,
     plan_for,
 )
-from bayes_erg.models.robust import deviations
+from bayes_erg.models.robust import deviations, plain_fit
 from bayes_erg.results.summaries import INTERVAL
 from bayes_erg.stan.sampling import sampling, thinned_alike
 
+DEFAULTS: dict[str, Any] = {
+    "origin": "zero",
+    "screen": False,
+    "most_points": 100,
+    "full_rank": True,
+    "pool_eyes": False,
+}
 
-def estimate_published(
-    panels: Sequence[Panel], priors: Priors, rng: np.random.Generator, job: Job
-) -> Estimates:
+
+def check(settings: Settings) -> None:
+    """Refuse options that the paper's procedure has no place for."""
+    given = {
+        "covariates": settings.covariates,
+        "formula": settings.formula,
+        "level": settings.level != Settings.level,
+        "way to skip the posterior": not settings.posterior,
+    }
+    for name in filter(given.get, given):
+        raise InputError(f"The published model takes no {name}. Use the calibrated model.")
+
+
+def estimate(study: Study, settings: Settings, rng: np.random.Generator, job: Job) -> Estimates:
     """Fit every group in every panel, and find what groups that do not differ would show."""
+    panels, priors = study.questions.modelled, settings.priors
+    if not any(len(panel.groups) > 1 for panel in panels):
+        raise InputError(
+            " ".join(["The published model needs two groups.", *study.questions.unasked[:3]])
+        )
     cells = [(panel, g) for panel in panels for g in range(len(panel.groups))]
     labels = [{"group": panel.groups[g], **panel.labels} for panel, g in cells]
     curves = [panel.problem.curves[panel.problem.groups[g]] for panel, g in cells]
@@ -68,30 +94,30 @@ def estimate_published(
         for (panel, g), fit, values, null in zip(cells, fits, curves, shuffled, strict=True)
     ]
     contrasts = [
-        _contrast(panel, name, [group.draws["mu"] for group in groups if group.panel is panel])
+        _contrast(first, second)
         for panel in panels
-        for name in panel.contrasts
+        for first, second in combinations([g for g in groups if g.panel is panel], 2)
     ]
     return Estimates(
-        groups,
         contrasts,
+        groups=groups,
         diagnostics=[(place, fit.diagnostics) for place, fit in zip(labels, fits, strict=True)],
-        weights=[np.ones(len(panel.rows)) for panel in panels],
+        fits=[plain_fit(panel.problem) for panel in study.questions.panels],
         tables={"chance_regions": pd.DataFrame([row for _, rows in nulls for row in rows])},
     )
 
 
-def _contrast(panel: Panel, name: str, means: Sequence[Array]) -> ContrastEstimate:
-    first, second = (means[g] for g in np.flatnonzero(panel.contrasts[name]).tolist())
+def _contrast(earlier: GroupEstimate, later: GroupEstimate) -> ContrastEstimate:
+    panel, first, second = earlier.panel, earlier.draws["mu"], later.draws["mu"]
+    labels = {"contrast": f"{later.group} - {earlier.group}", **panel.labels}
     (low, high), (other_low, other_high) = (
         np.quantile(mu, INTERVAL, (0, 1)) for mu in (first, second)
     )
     draws = np.subtract(*thinned_alike([second, first]))
     mean, sd = second.mean(axis=(0, 1)) - first.mean(axis=(0, 1)), draws.std(axis=(0, 1))
     half_width = np.quantile((np.abs(draws - mean) / sd).max(axis=2), 0.95) * sd
-    return ContrastEstimate(
-        panel, name, draws, mean, half_width, (other_low > high) | (low > other_high)
-    )
+    apart = (other_low > high) | (low > other_high)
+    return ContrastEstimate(labels, panel.block, panel.time_ms, mean, half_width, apart, draws)
 
 
 def _shuffled(
@@ -110,8 +136,9 @@ def _shuffled(
         for part in range(3)
     )
     rows = []
-    for name, weights in panel.contrasts.items():
-        gap = np.abs(np.tensordot(weights, means, 1)) - 1.96 * np.tensordot(np.abs(weights), sds, 1)
+    for a, b in combinations(range(len(panel.groups)), 2):
+        name = f"{panel.groups[b]} - {panel.groups[a]}"
+        gap = np.abs(means[b] - means[a]) - 1.96 * (sds[a] + sds[b])
         counts = {"shuffles": len(gap), "with_regions": int((gap > 0).any(axis=1).sum())}
         rows.append({"contrast": name, **panel.labels, **counts})
     return list(correlations), rows

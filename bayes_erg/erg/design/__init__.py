@@ -1,0 +1,1 @@
+"""What a study is, and what can be asked of it."""

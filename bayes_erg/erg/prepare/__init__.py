@@ -1,0 +1,1 @@
+"""From recordings to curves on common grids. Nothing here knows which procedure it serves."""

@@ -1,0 +1,1 @@
+"""The calibrated and the published procedure, each with its own defaults."""
