@@ -174,20 +174,24 @@ def plan_study(
     for i, name in enumerate(("error_rate", "power")):
         power[name], power[f"{name}_se"] = rates[:, i], errors[:, i]
     enough = power["subjects_per_group"][power["power"] >= TARGET_POWER]
-    own_difference = (
-        "The effect is the pilot's own difference, noise included, so the power is optimistic. "
-        "Give the smallest effect that would matter instead."
-    )
+    warnings, count = list(study.questions.unasked), len(pools[0].reference)
+    if not (effect or percent or delay_ms):
+        warnings.append(
+            "The effect is the pilot's own difference, noise included, so the power is optimistic. "
+            "Give the smallest effect that would matter instead."
+        )
+    if sizes[-1] > (most := count if within else count // 2):
+        warnings.append(
+            f"Studies of more than {most} a group must use some of the pilot's subjects twice. "
+            "They vary in fewer ways than new subjects would, so their power is optimistic."
+        )
     summary = {
-        "pilot_subjects": len(pools[0].reference),
+        "pilot_subjects": count,
         "simulations": simulations,
         "paired": within,
         "subjects_for_80_percent": int(enough.iloc[0]) if len(enough) else None,
         "power": records(power),
-        "warnings": [
-            *study.questions.unasked,
-            *([] if effect or percent or delay_ms else [own_difference]),
-        ],
+        "warnings": warnings,
         "notes": list(study.design.waveforms.notes),
     }
     shapes = stacked(
@@ -284,7 +288,7 @@ def _one_study(
 ) -> list[bool]:
     """Whether a study claims a difference without the effect, and with it."""
     count, pilot = size if within else 2 * size, len(pools[0].reference)
-    drawn = rng.integers(pilot, size=count)
+    drawn = rng.permutation(np.resize(rng.permutation(pilot), count))
     names = np.resize(np.arange(count), 2 * size)
     rows = pd.DataFrame({"group": np.repeat(ARMS, size), "visit": "", "subject": names})
     flips = Flips.of(np.arange(count), level, rng)

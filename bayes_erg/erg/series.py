@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from bayes_erg.erg.measures.comparable import comparable_measures
 from bayes_erg.erg.measures.protocols import Windows, protocol_of
 from bayes_erg.erg.measures.traces import measure_traces
 from bayes_erg.erg.photoreceptors import fit_photoreceptors
+from bayes_erg.erg.series_contrasts import Weighted, series_cells, series_contrasts
 from bayes_erg.erg.settings import Settings
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source
@@ -98,33 +98,46 @@ def flash_series(
             f"The data do not say which curve to fit. Give --curve: {listing(ALL_CURVES)}."
         )
     check_choice("curve", curve, ALL_CURVES)
+    traces, names, questions = series_cells(traces, design)
     sizes = traces.groupby("group")["subject"].nunique()
     summary: dict[str, Any] = {
         "curve": curve,
         "wave": wave,
         "stimulus": in_words(labels),
-        "groups": {group: int(sizes.get(group, 0)) for group in design.groups},
+        "groups": {name: int(sizes[name]) for name in names},
         "no_dependence": [],
         "warnings": [],
         "notes": list(design.waveforms.notes),
     }
     tree = xr.DataTree()
     if curve == PHOTORECEPTOR:
+        if traces.groupby("subject")["group"].nunique().max() > 1:
+            raise InputError(
+                "The photoreceptor model compares separate subjects. Choose one visit, or one of "
+                "any paired groups, with --only (only= in Python)."
+            )
         series = replace(
             design.waveforms.select(traces.index), traces=traces.reset_index(drop=True)
         )
-        tables, summary["warnings"] = fit_photoreceptors(series, design.groups, settings.measuring)
+        tables, summary["warnings"] = fit_photoreceptors(series, names, settings.measuring)
     else:
         with Job(cores=cores, progress=progress) as job:
-            table = _by_subject(traces, design, curve)
-            tables, tree = _fit_amplitudes(table, curve, summary, np.random.default_rng(seed), job)
+            table = _by_subject(traces, summary, curve)
+            tables, tree = _fit_amplitudes(
+                table, questions, curve, summary, np.random.default_rng(seed), job
+            )
     summary["parameters"] = records(tables["parameters"])
     made = provenance(seed=seed, settings=asdict(settings), data_sha256=waveforms.fingerprint())
     return FlashSeries("series", tables, tree, summary, made, waveforms.inputs)
 
 
 def _fit_amplitudes(
-    table: pd.DataFrame, curve: str, summary: dict[str, Any], rng: np.random.Generator, job: Job
+    table: pd.DataFrame,
+    questions: Sequence[Weighted],
+    curve: str,
+    summary: dict[str, Any],
+    rng: np.random.Generator,
+    job: Job,
 ) -> tuple[dict[str, pd.DataFrame], xr.DataTree]:
     """Fit the groups that respond to the flash, and add what was found to the summary."""
     flash, fitted = table.columns.to_numpy(float), {}
@@ -159,6 +172,8 @@ def _fit_amplitudes(
         draws, own_draws, diagnostics = fit_series(curve, flash, used.to_numpy(), group, rng, job)
     fine = np.linspace(flash.min(), flash.max(), draws["curve_uv"].shape[-1])
     tables = _tables(draws, groups, fine)
+    if contrasts := list(series_contrasts(questions, draws, own_draws, used.index, rng)):
+        tables["contrasts"] = stacked(contrasts)
     tables["subjects"] = stacked(
         ({"parameter": name}, used.index.to_frame(index=False).assign(**interval(values)))
         for name, values in own_draws.items()
@@ -189,25 +204,23 @@ def _the_series(
         raise InputError(
             f"A flash series needs a {column[:-3]} and each flash as a number, in log cd·s/m²."
         )
-    tests = list(
-        split_by(traces.assign(flash=flash).dropna(subset="flash"), ("test", "channel", "visit"))
-    )
+    tests = list(split_by(traces.assign(flash=flash).dropna(subset="flash"), ("test", "channel")))
     series = [test for test in tests if test[1]["flash"].nunique() > 3] or tests[:1]
-    if len(series) > 1 or design.paired:
-        choices = design.groups if design.paired else [in_words(labels) for labels, _ in series]
+    if len(series) > 1:
+        choices = [in_words(labels) for labels, _ in series]
         raise InputError(
-            "Fit one series of independent groups at a time: choose with --only (only= in Python) "
-            f"from {listing(choices)}."
+            "Fit one series at a time: choose with --only (only= in Python) from "
+            f"{listing(choices)}."
         )
     return series[0]
 
 
-def _by_subject(traces: pd.DataFrame, design: Design, curve: str) -> pd.DataFrame:
+def _by_subject(traces: pd.DataFrame, summary: dict[str, Any], curve: str) -> pd.DataFrame:
     """A row a subject and a column a flash: repeats are averaged, and then eyes."""
     keys = ["group", "subject", "flash"]
     eyes = traces.groupby([*keys, *traces.filter(["eye"])], dropna=False)["amplitude_uv"].mean()
     table = eyes.groupby(keys).mean().unstack("flash")
-    for group in design.groups:
+    for group in list(summary["groups"]):
         rows = table[table.index.get_level_values("group") == group]
         flashes = int(rows.notna().any().sum())
         if flashes < FEWEST_FLASHES[curve]:
@@ -216,9 +229,11 @@ def _by_subject(traces: pd.DataFrame, design: Design, curve: str) -> pd.DataFram
                 f"has {flashes}. Use `compare` for so few."
             )
         if len(rows) < FEWEST_SUBJECTS:
-            raise InputError(
-                f"{group} has {len(rows)} subjects, and a flash series needs {FEWEST_SUBJECTS}."
-            )
+            few = f"{group} has {len(rows)} subjects, and a flash series needs {FEWEST_SUBJECTS}."
+            if len(summary["groups"]) == 1:
+                raise InputError(few)
+            summary["warnings"].append(f"{few} It was left out.")
+            del summary["groups"][group]
     return table
 
 
@@ -227,19 +242,11 @@ def _tables(
 ) -> dict[str, pd.DataFrame]:
     names = [name for name in draws if name != "curve_uv"]
     values = np.stack([draws[name] for name in names], axis=-1)
-    pairs = [
-        (
-            {"contrast": f"{groups[b]} - {groups[a]}"},
-            {"parameter": names, **interval(values[:, :, b] - values[:, :, a])},
-        )
-        for a, b in combinations(range(len(groups)), 2)
-    ]
     return {
         "parameters": stacked(
             ({"group": group}, {"parameter": names, **interval(values[:, :, g])})
             for g, group in enumerate(groups)
         ),
-        **({"contrasts": stacked(pairs)} if pairs else {}),
         "curves": stacked(
             ({"group": group}, {"flash": flash, **interval(draws["curve_uv"][:, :, g])})
             for g, group in enumerate(groups)

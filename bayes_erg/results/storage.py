@@ -48,6 +48,9 @@ def load(folder: str | os.PathLike[str]) -> Result:
         draws = xr.DataTree()
         if summary.pop("has_draws"):
             draws = xr.load_datatree(folder / DRAWS, engine="h5netcdf")
+            for node in draws.leaves:  # format 1 did not always number them, and ArviZ needs it
+                for name in {"chain", "draw"} & set(node.dims) - set(node.coords):
+                    node.coords[name] = range(node.sizes[name])
         analysis, provenance = summary.pop("analysis"), summary.pop("provenance")
         if not os.path.samestat(opened, (folder / SUMMARY).stat()):
             raise ValueError("another was saved there while it was read")

@@ -103,3 +103,17 @@ def test_the_photoreceptor_model(rng, tmp_path):
         [300, 3, 3.5, 150, 3, 3.5], rel=0.02
     )
     assert "Hood and Birch" in write_report(result, tmp_path).read_text()
+
+
+def test_a_change_between_visits_is_taken_within_subjects(rng):
+    rows, values = [], []
+    for k, visit, flash in product(range(6), ("before", "after"), np.arange(-4, 1, 0.7)):
+        rows.append({"subject": f"S{k}", "visit": visit, "test": "dark-adapted", "flash": flash})
+        height = naka_rushton(flash, 0.5 + 0.2 * k - 0.1 * (visit == "after"))
+        values.append(bump(height, 45, 25)(TIME_MS) + rng.normal(0, 0.3, len(TIME_MS)))
+    data = Waveforms(pd.DataFrame(rows), (TIME_MS,) * len(rows), tuple(values))
+    change = (
+        flash_series(data, seed=1, progress=False).contrasts.set_index("parameter").loc["vmax_uv"]
+    )
+    assert (change.contrast, change.visit) == ("change in all", "after - before")
+    assert -40 < change.lower < -30 < change.upper < -20

@@ -107,7 +107,7 @@ def implied_contrasts(
             continue
         arms = [
             pd.concat({key: members[key] for key in arm}, axis=1, join="inner")
-            for arm in _arms({key: set(members[key].index) for key in weights})
+            for arm in arms_of({key: set(members[key].index) for key in weights})
         ]
         if len(least := min(arms, key=len)) < FEWEST_SUBJECTS:
             count = f"{len(least)} subject{'s' * (len(least) != 1)}"
@@ -162,7 +162,7 @@ def same_subjects(first: set[str], second: set[str]) -> bool:
     return 2 * len(first & second) >= min(len(first), len(second))
 
 
-def _arms(members: dict[tuple[str, str], set[str]]) -> list[list[tuple[str, str]]]:
+def arms_of[K](members: dict[K, set[str]]) -> list[list[K]]:
     """The cells, gathered by the subjects that they hold."""
     linked = [[same_subjects(a, b) for a in members.values()] for b in members.values()]
     count, arm = connected_components(np.array(linked))
