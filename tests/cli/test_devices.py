@@ -100,9 +100,18 @@ def test_an_input_is_never_the_output(folder):
     assert (folder / "0.csv").read_bytes() == before
 
 
-def test_a_group_of_one_is_named_with_its_file(study, tmp_path, capsys):
+def test_a_group_of_one_is_described_and_a_lone_group_is_refused_with_its_file(
+    study, tmp_path, capsys
+):
     study.to_frame().query("subject < 'S018'").to_csv(tmp_path / "few.csv", index=False)
-    assert main(["compare", str(tmp_path / "few.csv"), "--out", str(tmp_path / "out")]) == 2
-    message = capsys.readouterr().err
-    assert "few.csv" in message
-    assert "Patient (both eyes, flash 1.2) was left out: it has 1 subject" in message
+    command = [
+        "compare",
+        str(tmp_path / "few.csv"),
+        "--no-posterior",
+        "--out",
+        str(tmp_path / "out"),
+    ]
+    assert main(command) == 0
+    assert "could not be asked: Patient has 1 subject" in capsys.readouterr().err
+    assert main([*command, "--groups", "Control"]) == 2
+    assert "few.csv" in capsys.readouterr().err

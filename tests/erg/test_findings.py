@@ -7,7 +7,7 @@ import pytest
 from matplotlib import pyplot as plt
 from scipy import stats
 
-from bayes_erg import Cohort, compare, load, simulate_study, write_report
+from bayes_erg import Cohort, bump, compare, load, simulate_study, write_report
 
 QUICK = {"seed": 1, "progress": False, "points": 120, "window_ms": (-20, 100)}
 
@@ -45,6 +45,16 @@ def test_size_and_delay_are_told_apart(twins, scale, delay_ms, claimed):
     assert ratio.to_numpy() == pytest.approx(scale, rel=0.02)
     moved = after.estimate["delay"] - before.estimate["delay"]
     assert moved.to_numpy() == pytest.approx(delay_ms, abs=0.2)  # a fifth of a step
+
+
+def test_a_late_bell_is_another_shape_and_is_placed():
+    cohorts = {"A": Cohort(25), "B": Cohort(25, effect=bump(4, 70, 12))}
+    table = compare(
+        simulate_study(cohorts, flashes=(1.2,), seed=1), posterior=False, **QUICK
+    ).findings
+    shape = table.set_index("aspect").loc["shape"]
+    assert shape.found
+    assert shape.estimate == pytest.approx(70, abs=6)
 
 
 def test_a_lost_response_has_a_size_and_no_delay(twins, rng):

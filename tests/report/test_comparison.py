@@ -18,7 +18,7 @@ def test_the_report_is_self_contained_and_puts_findings_first(calibrated, tmp_pa
         "Diagnostics",
         "Methods",
     ]
-    assert "The curves differ in 3 of 3 comparisons" in page
+    assert "Patient - Control: the curves differ" in page
     assert "Control (n = 16) and Patient (n = 12)" in page
     assert not re.search(r"https?:|src=|<script", page)
     assert {"mean_curves", "correlation_rows", "eigenvalues"} <= {

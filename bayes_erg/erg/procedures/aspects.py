@@ -77,10 +77,10 @@ def _aspects(
             flips.null(contrast),
         )
         scores = null.scores(contrast.within @ rest @ bells.T, flips.multipliers)
-        yield {
-            "aspect": "shape",
-            "p_value": adjusted_p_values(np.square(scores).max(axis=1, keepdims=True))[0],
-        }
+        squares = np.square(scores)
+        p_value = adjusted_p_values(squares.max(axis=1, keepdims=True))[0]
+        where_ms = cells.time_ms[bells[squares[0].argmax()].argmax()]
+        yield {"aspect": "shape", "estimate": where_ms, "unit": "ms", "p_value": p_value}
 
 
 def _recorded_alike(contrast: Contrast) -> Iterator[np.ndarray]:

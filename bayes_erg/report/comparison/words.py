@@ -107,7 +107,9 @@ def _verdict(result: Result, labels: Labels, rows: pd.DataFrame) -> Finding:
         in_full = len(stimuli) <= MOST_SPANS or aspects.index.isin(best).any()
         said = [
             _aspect(row)
-            for row in aspects.to_dict("records")
+            for row in aspects.sort_values("found", ascending=False, kind="stable").to_dict(
+                "records"
+            )
             if row["found"] or (in_full and row["aspect"] != "shape")
         ]
         said += _spans(result, labels | stimulus)
@@ -121,7 +123,7 @@ def _verdict(result: Result, labels: Labels, rows: pd.DataFrame) -> Finding:
 
 def _aspect(row: dict[Any, Any]) -> str:
     if row["aspect"] == "shape":
-        return "of another shape"
+        return f"of another shape, most clearly near {row['estimate']:.0f} ms"
     if pd.isna(row["estimate"]):
         return f"no {row['aspect']} can be given, as {row['reason']}"
     unit, (less, more) = {
