@@ -6,7 +6,8 @@ import sys
 RUNS = """
 commands; functions; compiling; reading; resampling; published_speed; experts_speed; oscillations;
 waves; gastric; measures; flash_series; experts_calibration; sbc; published_checks seeds;
-published_checks null; covariance; calibration flash; calibration perg
+published_checks null; covariance; calibration; designs; designs draws; power planted;
+power diseases; power blinks; comparison_speed
 """
 
 failed = []

@@ -4,7 +4,9 @@ import numpy as np
 
 from bayes_erg.core.jobs import Job
 from bayes_erg.erg.covariance import covariance_test
-from benchmarks.calibration import SCENARIOS, prepare
+from bayes_erg.erg.design.questions import make_study
+from bayes_erg.erg.settings import Settings
+from benchmarks.calibration import SCENARIOS
 from benchmarks.common import rate
 from benchmarks.splits import Scenario, split
 
@@ -17,8 +19,8 @@ CASES = {name: SCENARIOS[name] for name in ("25v38", "8v8", "two-eyes", "confoun
 
 
 def rejects(source, scenario, rng):
-    panels = prepare(split(source, scenario, 10, rng), scenario.covariates)[0]
-    return covariance_test(panels, False, rng, Job(cores=1))["p_value"].min() <= 0.05
+    study = make_study(split(source, scenario, 10, rng), Settings(covariates=scenario.covariates))
+    return covariance_test(study.questions.modelled, rng, Job(cores=1))["p_value"].min() <= 0.05
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from bayes_erg import Cohort, read_waveforms, simulate_study
 from benchmarks.common import SHARED
 
 SHARP_SD_MS = 5 / 2.355  # 5 ms wide at half height
+DIAGNOSES = {"perg": "Normal", "rp": "Retinitis pigmentosa"}
 EFFECTS = {
     ("perg", "broad"): (95, 15),
     ("perg", "sharp"): (50, SHARP_SD_MS),
@@ -38,11 +39,15 @@ class Scenario:
 
 
 @cache
+def perg_ioba():
+    return read_waveforms(SHARED / "data/perg_ioba/csv")
+
+
+@cache
 def population(source):
-    """PERG-IOBA's 100 normal people, or 3,000 simulated children; a trace of each; its mean."""
-    if source == "perg":
-        everyone = read_waveforms(SHARED / "data/perg_ioba/csv")
-        people = everyone.select(everyone.traces["group"] == "Normal")
+    """A diagnosis of PERG-IOBA, or 3,000 simulated children; a trace of each; its mean."""
+    if source != "flash":
+        people = perg_ioba().where({"group": DIAGNOSES.get(source, source)})
     else:
         people = simulate_study({"all": Cohort(3000)}, flashes=(1.2,), repeats=2, seed=2027)
     first = people.select((people.traces["eye"] == "right") & (people.traces["repeat"] == "1"))
