@@ -5,14 +5,13 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import qr
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.jobs import Job
 from bayes_erg.core.waveforms import Labels
 from bayes_erg.erg.design.contrasts import same_subjects
 from bayes_erg.erg.design.panels import Panel
-from bayes_erg.models.robust import Regression
+from bayes_erg.models.robust import Regression, weighted_fit
 from bayes_erg.results.summaries import stacked
 
 PERMUTATIONS = 999
@@ -35,8 +34,12 @@ def covariance_test(panels: Sequence[Panel], rng: np.random.Generator, job: Job)
     # Labels are permuted in the order of keys that all panels share, so a subject's eyes and
     # flashes move together.
     keys = rng.random((PERMUTATIONS, len(everyone)), dtype=np.float32)
+    subjects = everyone.unique("subject")
+    signs = pd.Series(rng.choice([-1.0, 1.0], len(subjects)), subjects)
     tasks = zip(panels, (keys[:, everyone.get_indexer(unit)] for unit in units), strict=True)
-    pairs = [pair for found in job.map(lambda task: list(_pairs(*task)), tasks) for pair in found]
+    pairs = [
+        pair for found in job.map(lambda task: list(_pairs(*task, signs)), tasks) for pair in found
+    ]
     if not pairs:
         return pd.DataFrame(columns=COLUMNS)
     tested = [scores.max(axis=1) for _, scores in pairs if scores is not None]
@@ -52,10 +55,9 @@ def _row(scores: Array | None, largest: Array) -> dict[str, object]:
     return dict(zip(COLUMNS[1:], values, strict=True))
 
 
-def _pairs(panel: Panel, keys: Array) -> Iterator[tuple[Labels, Array | None]]:
+def _pairs(panel: Panel, keys: Array, signs: pd.Series) -> Iterator[tuple[Labels, Array | None]]:
     """For each pair of groups, the statistics of the true labels and then of each permutation."""
-    kept, residuals = _uncorrelated(panel.problem)
-    rows, keys = panel.rows.iloc[kept], keys[:, kept]
+    rows, residuals = panel.rows, _aligned(panel.problem, signs[panel.rows["subject"]].to_numpy())
     members = panel.rows.groupby("group")["subject"].agg(set)
     for first, second in combinations(panel.groups, 2):
         pair = rows["group"].isin([first, second]).to_numpy()
@@ -68,17 +70,19 @@ def _pairs(panel: Panel, keys: Array) -> Iterator[tuple[Labels, Array | None]]:
         yield {"contrast": f"{second} - {first}", **panel.labels}, scores
 
 
-def _uncorrelated(problem: Regression) -> tuple[np.ndarray, Array]:
-    """Theil's residuals, and their rows: one fewer for each term, and close to the plain ones.
+def _aligned(problem: Regression, signs: Array) -> Array:
+    """Residuals about robust centres, plus such differences between the groups as chance gives.
 
-    Plain residuals add up to zero in the true groups alone, so they cannot be exchanged.
+    Plain residuals are not exchangeable: only the true groups have equal means, and one outlier
+    moves all the rest of its group.
     """
-    basis = np.linalg.qr(problem.design)[0]
-    residuals = problem.curves - basis @ (basis.T @ problem.curves)
-    kept = np.sort(qr(basis.T.round(9), mode="r", pivoting=True)[1][basis.shape[1] :])
-    vectors, sizes, _ = np.linalg.svd(basis[kept], full_matrices=False)
-    gain = 1 / np.sqrt(1 - sizes**2) - 1
-    return kept, residuals[kept] + (vectors * gain) @ (vectors.T @ residuals[kept])
+    weight = np.ones(len(signs))
+    for _ in range(5):
+        fit = weighted_fit(problem, weight)
+        squares = (fit.residuals**2).sum(axis=1)
+        weight = 1 / np.maximum(squares / np.median(squares), 1)
+    flipped = fit.residuals * (signs / np.sqrt((1 - fit.leverage).clip(0.01)))[:, None]
+    return fit.residuals + problem.design @ (fit.operator @ flipped)
 
 
 def _permuted(labels: np.ndarray, strata: np.ndarray, keys: Array) -> np.ndarray:
@@ -92,23 +96,34 @@ def _permuted(labels: np.ndarray, strata: np.ndarray, keys: Array) -> np.ndarray
 
 def _statistics(residuals: Array, in_second: np.ndarray) -> Array:
     """Standardised differences in the three aspects, a row for each labelling."""
-    n, second = len(residuals), in_second[0].sum()
-    contrast = np.where(in_second, 1 / second, -1 / (n - second))
-    power, roughness = (
-        np.log((values**2).sum(axis=1) + 1e-12 * (values**2).mean() + 1e-300)
-        for values in (residuals, np.diff(residuals))
-    )
-    # Whitened leading components, reduced to directions so that no one subject can dominate.
+    n, residuals = len(residuals), residuals - residuals.mean(axis=0)
+    # Whitened leading components, which are later reduced to directions so that no one subject
+    # can dominate.
     scores = np.linalg.svd(residuals, full_matrices=False)[0][:, : np.clip(n // 6, 2, 10)]
-    directions = scores / (np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12)
-    products = (directions[:, :, None] * directions[:, None]).reshape(n, -1)
-    raw = np.column_stack(
-        [
-            contrast @ power,
-            contrast @ (roughness - power),
-            np.linalg.norm(contrast @ products, axis=1),
-        ]
-    )
+    batches = np.array_split(in_second, 1 + in_second.size // 200_000)
+    raw = np.vstack([_differences(residuals, scores, batch) for batch in batches])
     standard = (raw - raw.mean(axis=0)) / (raw.std(axis=0) + 1e-9)
     standard[:, :2] = np.abs(standard[:, :2])
     return standard
+
+
+def _differences(residuals: Array, scores: Array, in_second: np.ndarray) -> Array:
+    """The second group's aspects less the first's, each group centred on its own mean."""
+    member = np.stack([~in_second, in_second], axis=1).astype(float)
+    average = member / member.sum(axis=2, keepdims=True)
+    contrast = average[:, 1] - average[:, 0]
+
+    def log_squares(values: Array) -> Array:
+        means = np.tensordot(average, values, 1)
+        shift = (means**2).sum(axis=2, keepdims=True) - 2 * np.tensordot(means, values.T, 1)
+        squares = (values**2).sum(axis=1)
+        return np.log(np.maximum(squares + (member * shift).sum(axis=1), 1e-12 * squares.mean()))
+
+    power = log_squares(residuals)
+    roughness = log_squares(np.diff(residuals)) - power
+    directions = scores - member.mT @ (average @ scores)
+    directions /= np.linalg.norm(directions, axis=2, keepdims=True) + 1e-12
+    shape = np.linalg.norm((directions.mT * contrast[:, None]) @ directions, axis=(1, 2))
+    return np.column_stack(
+        [(contrast * power).sum(axis=1), (contrast * roughness).sum(axis=1), shape]
+    )
