@@ -166,7 +166,9 @@ def plan_study(
         return [_one_study(pools, within, level, *task) for task in batch]
 
     with Job(cores=cores, progress=progress) as job, job.stage("Simulating", len(batches)):
-        outcomes = np.concatenate(job.map(simulate, batches, work=1, gil=len(batches) > 20))
+        outcomes = np.concatenate(
+            job.map(simulate, batches, work=1, gil=len(batches) * len(pools) > 20)
+        )
 
     rates = np.reshape(outcomes, (len(sizes), simulations, 2)).mean(axis=1)
     errors = np.sqrt(rates * (1 - rates) / simulations)
