@@ -45,7 +45,9 @@ def one_split(source, scenario, rng):
     result = compare(
         study, covariates=scenario.covariates, posterior=False, seed=seed, cores=1, progress=False
     )
-    # The peer gets our smoothed, screened curves, one for each subject, adjusted as ours are.
+    if scenario.covariates:
+        return outcomes(result)
+    # The peer gets our smoothed, screened curves, one for each subject.
     curves = result.draws["observed_data"]["amplitude_uv"].isel(eye=0).squeeze()
     first, second = (curves.sel(group=g).dropna("subject").to_numpy() for g in "AB")
     return outcomes(result) | {"spm1d permutation": spm(first, second, rng)}

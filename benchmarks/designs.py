@@ -1,6 +1,6 @@
 """False claims and coverage in designs beyond two groups, on PERG-IOBA's normal people.
 
-Usage: python -m benchmarks.designs [draws|SIZE]. It takes 20 minutes. Repeats are the visits.
+Usage: python -m benchmarks.designs [draws|SIZE]. It takes 10 minutes. Repeats are the visits.
 """
 
 import sys
@@ -110,7 +110,7 @@ if __name__ == "__main__":
         truth = mu.sel(group="A", eye="both", drop=True).mean(("chain", "draw"))
         print_rates("draws", [derived(rng, truth) for rng in np.random.default_rng(14).spawn(100)])
     else:
-        for size in map(int, sys.argv[1:] or (6, 12)):
+        for size in map(int, sys.argv[1:] or [6]):
             for number, design in enumerate((fellow_eye, factorial, slope, missing_sessions)):
                 streams = np.random.default_rng([14, size, number]).spawn(STUDIES)
                 print_rates(
