@@ -6,6 +6,7 @@ import numpy as np
 from scipy.fft import dct, idct, irfft, next_fast_len, rfft
 from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
+from scipy.signal import find_peaks
 
 from bayes_erg.core.arrays import Array
 
@@ -68,7 +69,7 @@ class Template:
         wave, length = self._brisk(self.mean) * self._after, next_fast_len(count + reach, real=True)
         products = irfft(rfft(self._brisk(curves), length) * rfft(wave, length).conj(), length)
         fits = products[:, np.arange(-reach, reach + 1)] / (wave @ wave + 1e-300)
-        best = int(fits.mean(axis=0).argmax().clip(1, 2 * reach - 1))
+        best = _nearest_peak(fits.mean(axis=0))
         before, top, after = fits[:, best - 1 : best + 2].T
         slope, bend = (after - before) / 2, 2 * top - before - after
         shifts = slope / max(bend.mean(), 1e-12)
@@ -95,6 +96,14 @@ class Template:
     def _brisk(self, curves: Array) -> Array:
         sd = DRIFT_SHARE * self.peak_ms / self.step_ms
         return curves - gaussian_filter1d(curves, sd, mode="nearest", truncate=3)
+
+
+def _nearest_peak(fit: Array) -> int:
+    """The best delay. A flicker fits about as well a cycle away, and then the least is taken."""
+    peaks = find_peaks(fit, height=fit.max() / 2)[0]
+    if not len(peaks):
+        return int(fit.argmax().clip(1, len(fit) - 2))
+    return int(peaks[np.abs(peaks - len(fit) // 2).argmin()])
 
 
 @lru_cache(maxsize=16)

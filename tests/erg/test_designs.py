@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bayes_erg import compare, read_waveforms, write_report
+from bayes_erg import Waveforms, compare, read_waveforms, write_report
 
 CASES = Path(__file__).parents[1] / "cases/designs"
 QUICK = {"seed": 1, "progress": False, "posterior": False}
@@ -146,3 +146,28 @@ def test_p50_falls_and_slows_with_age(shared):
     measures = result.measures.set_index("measure")
     assert found(result) == {"age"}
     assert measures.upper["p50_uv"] < 0 < measures.difference["p50_ms"]
+
+
+def test_a_flickers_delay_is_within_half_a_cycle(rng):
+    time_ms = np.arange(0.0, 400)
+    rows = pd.DataFrame({"subject": list("abcdefghijkl"), "group": np.repeat(["A", "B"], 6)})
+    # B's response grows through the trace, so that it fits best a whole cycle late.
+    shapes = {
+        "A": (0, np.exp(-(((time_ms - 150) / 90) ** 2))),
+        "B": (3, np.exp(-(((time_ms - 230) / 90) ** 2))),
+    }
+    traces = [
+        10 * envelope * np.sin(2 * np.pi * (time_ms - delay) / 25) + rng.normal(0, 0.3, 400)
+        for delay, envelope in rows.group.map(shapes)
+    ]
+    data = Waveforms(rows, (time_ms,) * 12, tuple(traces))
+    table = compare(data, **QUICK).findings.set_index("aspect")
+    assert table.estimate["delay"] == pytest.approx(3, abs=1)  # the wrong cycle is 25 ms off
+
+
+def test_a_remnant_of_a_response_has_no_delay(rng):
+    rows = {"subject": list("abcdefghijkl"), "group": np.repeat(["A", "B"], 6)}
+    data = study(rows, lambda r: np.where(r.group == "A", 40, 4), rng)
+    table = compare(data, **QUICK).findings.set_index("aspect")
+    assert table.estimate["size"] == pytest.approx(-90, abs=2)
+    assert np.isnan(table.estimate["delay"])

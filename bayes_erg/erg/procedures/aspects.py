@@ -16,6 +16,7 @@ from bayes_erg.results.summaries import holm, stacked
 
 COLUMNS = ["aspect", "estimate", "lower", "upper", "unit", "p_value", "found", "reason"]
 RESOLUTION = 0.05  # of a step: the error that smoothing and interpolation can put in a delay
+REMNANT = 1 / 3  # of a response; in less, drift or an artefact can pass for the wave
 CLEAR_RESPONSE = 3  # standard errors above zero, for a mean curve to have a time
 
 
@@ -54,11 +55,13 @@ def _aspects(
         np.zeros(len(cells.curves)),
         np.zeros_like(cells.curves),
     )
-    timed = True
+    timed, means = True, []
     for rows in _recorded_alike(contrast):
         sizes[rows], delays_ms[rows], rest[rows] = template.align(cells.curves[rows])
+        means.append(sizes[rows].mean())
         timed &= bool(sizes[rows].mean() * np.sqrt(len(rows)) > CLEAR_RESPONSE * sizes[rows].std())
         timed &= bool(np.abs(delays_ms[rows].mean()) < template.reach_ms - template.step_ms)
+    timed &= min(means) > REMNANT * max(means)
 
     whole = Linear.of(problem, np.eye(len(contrast.between))[0], contrast.reference @ sizes)
     size = Linear.of(problem, contrast.between, contrast.within @ sizes).percent_of(whole, level)
@@ -69,7 +72,7 @@ def _aspects(
         "delay",
         "ms",
         delay.interval(level) if timed else None,
-        "a mean curve has no clear wave like the others'",
+        "a mean curve has no clear wave",
     )
     if shape:
         bells, null = (
