@@ -22,7 +22,5 @@ def cluster(first, second, rng):
     """Whether MNE's cluster permutation test finds one."""
     from mne.stats import permutation_cluster_test
 
-    p_values = permutation_cluster_test(
-        [first, second], n_permutations=256, rng=rng, verbose="error"
-    )[2]
+    p_values = permutation_cluster_test([first, second], rng=rng, verbose="error")[2]
     return bool((p_values <= 0.05).any())

@@ -48,7 +48,8 @@ class Template:
             :, : np.clip(len(own) // 3, *COMPONENTS)
         ]
         return {
-            "size": np.column_stack([np.vecdot(brisk, wave), np.vecdot(white, usual)]),
+            "size": np.vecdot(brisk, wave)[:, None],
+            "whitened size": np.vecdot(white, usual)[:, None],
             "delay": np.column_stack(
                 [np.vecdot(a, np.gradient(b, axis=1)) for a, b in ((brisk, wave), (white, usual))]
             ),

@@ -1,4 +1,4 @@
-"""Tests of a regression's contrast, by changing the sign of each subject's residuals at random.
+"""Tests of a regression's contrast, by changing the sign of each subject's weight at random.
 
 Each subject keeps its own size, so groups may differ in spread. One set of signs serves every test
 of a study, which keeps the correlation between them.
@@ -12,12 +12,10 @@ from scipy.linalg import null_space
 from bayes_erg.core.arrays import Array
 from bayes_erg.models.robust import Regression, plain_fit
 
-FEWEST_FOR_SIGNS = (
-    12  # fewer subjects have fewer patterns of signs than replicates, and are rotated
-)
-TAILS = np.array(
-    [0.99, 0.5, 0.1, 0.03, 0.01]
-)  # p-values that are read off; smaller are extrapolated
+# Fewer subjects have fewer patterns of signs than there are replicates, and are rotated.
+FEWEST_FOR_SIGNS = 12
+# The p-values that are read off the replicates. Smaller ones are extrapolated.
+TAILS = np.array([0.99, 0.5, 0.1, 0.03, 0.01])
 CLIP = 3 / 0.6745  # three SDs, in median sizes: the most that one subject's value counts for
 
 
@@ -41,33 +39,44 @@ class Multipliers:
 class Null:
     """A contrast of a regression, and the regression that remains if the contrast is zero.
 
-    Attributes:
-        subjects: Each row's number among the study's subjects.
-        effect: Each row's weight in the contrast's estimate.
-        groups: The rows of each set of subjects that may have its own spread.
-        basis: Orthonormal columns that span the remaining regression, once rows are divided by
-            `sd`.
+    Attributes
+    ----------
+    weights
+        Each subject's weight in the contrast's estimate, and then a row for each replicate.
+    rotated
+        Whether replicates have normal weights, because too few subjects count for signs.
+    basis
+        Orthonormal columns that span the remaining regression, once rows are divided by `sd`.
+    groups
+        The rows of each set of subjects that may have its own spread.
     """
 
-    subjects: np.ndarray
-    effect: Array
+    weights: Array
+    rotated: bool
     basis: Array
     sd: Array
     groups: list[slice]
 
     @classmethod
-    def of(cls, problem: Regression, contrast: Array, subjects: np.ndarray) -> "Null":
+    def of(
+        cls, problem: Regression, contrast: Array, multipliers: Multipliers, subjects: np.ndarray
+    ) -> "Null":
         """The null of one contrast. A less variable group counts for more in what remains."""
-        design, residuals = problem.design, plain_fit(problem)
-        squares, spare = (residuals.residuals**2).sum(axis=1), 1 - residuals.leverage
+        design, fit = problem.design, plain_fit(problem)
+        squares, spare = (fit.residuals**2).sum(axis=1), 1 - fit.leverage
         variances = np.array([squares[g].sum() / (spare[g].sum() + 1e-9) for g in problem.groups])
-        sd = np.repeat(np.sqrt(variances / (variances.max() + 1e-300) + 1e-4), problem.sizes)[
-            :, None
-        ]
-        basis = np.linalg.qr(design @ null_space(contrast[None]) / sd)[0]
-        return cls(
-            subjects, contrast @ np.linalg.pinv(design / sd) / sd[:, 0], basis, sd, problem.groups
-        )
+        sd = np.repeat(np.sqrt(variances / (variances.max() + 1e-300) + 1e-4), problem.sizes)
+        basis = np.linalg.qr(design @ null_space(contrast[None]) / sd[:, None])[0]
+        effect = contrast @ np.linalg.pinv(design / sd[:, None])
+        effect = (effect / np.linalg.norm(effect)).astype(np.float32)
+        # Against a flat group, only the other's subjects count: this is Kish's effective number.
+        rotated = round(1 / np.sum(effect**4)) < FEWEST_FOR_SIGNS
+        changed = effect * (multipliers.directions if rotated else multipliers.signs)(subjects)
+        # Like the real contrast, each replicate owes nothing to the remaining regression.
+        changed -= changed @ basis.astype(np.float32) @ basis.T.astype(np.float32)
+        changed /= np.linalg.norm(changed, axis=1, keepdims=True) + 1e-30
+        weights = np.vstack([effect, changed]) / sd.astype(np.float32)
+        return cls(weights, rotated, basis, sd[:, None], problem.groups)
 
     def residuals(self, values: Array) -> Array:
         """What the remaining regression leaves of each column."""
@@ -88,23 +97,15 @@ class Null:
             residuals[rows] = residuals[rows].clip(-limit, limit)
         return self.residuals(residuals)
 
-    def scores(self, features: Array, multipliers: Multipliers) -> Array:
+    def scores(self, features: Array) -> Array:
         """Each feature's z score: first the real one, and then a row for each replicate."""
         values = self.tamed(features)
-        terms = self.effect[:, None] * values
-        flipped = terms / np.sqrt((1 - (self.basis**2).sum(axis=1)).clip(0.05))[:, None]
-        scale = np.linalg.norm(flipped, axis=0) + 1e-300
-        flipped = (flipped / scale).astype(np.float32)
-        count = int(self._counted.sum())
-        if count < FEWEST_FOR_SIGNS:
-            sums = (
-                np.sqrt(count)
-                * multipliers.directions(self.subjects[self._counted])
-                @ flipped[self._counted]
-            )
-        else:
-            sums = multipliers.signs(self.subjects) @ flipped
-        return np.vstack([terms.sum(axis=0) / scale, sums], dtype=np.float32)
+        values = (values / (np.linalg.norm(values, axis=0) + 1e-300)).astype(np.float32)
+        variances, squares = values**2, self.weights**2
+        for rows in self.groups if self.rotated else ():
+            share = squares[0, rows] + 1e-30
+            variances[rows] = share @ variances[rows] / share.sum()
+        return self.weights @ values / np.sqrt(squares @ variances + 1e-30)
 
     def surprise(self, squares: Array) -> Array:
         """Squared z scores on one scale, by way of a log likelihood ratio, which has no ceiling."""
@@ -113,7 +114,7 @@ class Null:
 
     @property
     def _counted(self) -> np.ndarray:
-        return np.abs(self.effect) > 1e-9 * np.abs(self.effect).max()
+        return np.abs(self.weights[0]) > 1e-6 * np.abs(self.weights[0]).max()
 
 
 def on_one_scale(statistics: Array) -> Array:

@@ -11,10 +11,17 @@ from scipy.special import logsumexp
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.models.features import Template
-from bayes_erg.models.flips import CLIP, Multipliers, Null, on_one_scale
+from bayes_erg.models.flips import CLIP, Null, on_one_scale
 
 # How the chance of a finding is shared out. These decide power, and never the error rate.
-FEATURES = {"size": 0.3, "delay": 0.1, "part": 0.2, "bell": 0.1, "components": 0.3}
+FEATURES = {
+    "size": 0.4,
+    "whitened size": 0.05,
+    "delay": 0.1,
+    "part": 0.15,
+    "bell": 0.1,
+    "components": 0.2,
+}
 STIMULI = {"any": 0.4, "all": 0.25, "size": 0.25, "delay": 0.1}
 ONE_EYE = 0.15
 
@@ -28,16 +35,14 @@ class Evidence:
     delay: Array
 
 
-def weigh(
-    time_ms: Array, curves: Array, usual: Array, null: Null, multipliers: Multipliers
-) -> Evidence:
+def weigh(time_ms: Array, curves: Array, usual: Array, null: Null) -> Evidence:
     """The evidence in subjects' `curves`, which may be differences; `usual` are plain."""
     # A wild trace must not shape the template or the covariance by which the others are read.
     residuals = null.residuals(_drawn_in(curves, null))
     own = _drawn_in(usual, null)
     mean = own.mean(axis=0)
     features = Template(time_ms, mean).features(residuals, (own - mean) / (len(own) - 1))
-    scores = {name: null.scores(values, multipliers) for name, values in features.items()}
+    scores = {name: null.scores(values) for name, values in features.items()}
     parts = {name: null.surprise(np.square(values).max(axis=1)) for name, values in scores.items()}
     parts["components"] = on_one_scale(np.square(scores["components"]).sum(axis=1))
     return Evidence(_either(parts, FEATURES), scores["size"], scores["delay"])

@@ -27,8 +27,8 @@ def regression(values, sizes):
 def p_value(stimuli, sizes, rng):
     multipliers, evidence = Multipliers(399, sum(sizes), rng), []
     for values in stimuli:
-        null = Null.of(regression(values, sizes), CONTRAST, np.arange(sum(sizes)))
-        evidence.append(weigh(TIME_MS, values, values, null, multipliers))
+        null = Null.of(regression(values, sizes), CONTRAST, multipliers, np.arange(sum(sizes)))
+        evidence.append(weigh(TIME_MS, values, values, null))
     return adjusted_p_values(pool(evidence, [])[:, None])[0]
 
 
@@ -41,6 +41,13 @@ def test_false_verdicts_are_rare_whatever_the_spreads(rng, sizes, spread):
         for _ in range(300)
     ]
     assert np.mean(found) < 0.05 + 2 * np.sqrt(0.05 * 0.95 / 300)
+
+
+@pytest.mark.parametrize("sizes", [(4, 4), (6, 6), (5, 30)])
+def test_a_lost_response_is_found_in_a_few_animals(rng, sizes):
+    scale = np.repeat([1, 0.05], sizes)[:, None]
+    found = [p_value([scale * curves(sum(sizes), rng)], sizes, rng) <= 0.05 for _ in range(40)]
+    assert np.mean(found) > 0.8
 
 
 def test_a_change_in_every_stimulus_is_found_more_often_than_in_one(rng):

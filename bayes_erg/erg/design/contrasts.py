@@ -6,6 +6,7 @@ them. So pairs, changes from baseline and their differences are all one operatio
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -48,11 +49,10 @@ class Contrast:
     def labels(self) -> Labels:
         return {"contrast": self.name, **self.cells.at(self.visit)}
 
-    @property
-    def mean(self) -> sparse.csr_array:
-        """Weights that average each subject's cells."""
-        used = (self.within != 0).astype(float)
-        return sparse.diags_array(1 / used.sum(axis=1)) @ used
+    @cached_property
+    def usual(self) -> Array:
+        """The mean of each subject's curves."""
+        return averaging(self.within) @ self.cells.curves
 
     def left_out(self) -> set[str]:
         """The subjects who have some of its cells, but too few."""
@@ -155,6 +155,12 @@ def asked(
     subjects = cells.rows["subject"].to_numpy()[within.indices[within.indptr[:-1]]]
     between = np.pad(between, (0, covariates.shape[1]))
     return Contrast(name, visit, cells, subjects, within, reference, problem, between)
+
+
+def averaging(weights: sparse.csr_array) -> sparse.csr_array:
+    """Equal weights, with a sum of 1, for the cells that each row uses."""
+    used = (weights != 0).astype(float)
+    return sparse.diags_array(1 / used.sum(axis=1)) @ used
 
 
 def same_subjects(first: set[str], second: set[str]) -> bool:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.erg.design.cells import FEWEST_SUBJECTS, Cells
-from bayes_erg.erg.design.contrasts import Contrast, Unasked, asked
+from bayes_erg.erg.design.contrasts import Contrast, Unasked, asked, averaging
 from bayes_erg.erg.design.study import Design
 
 type Product = tuple[str, ...]
@@ -63,8 +63,7 @@ def _contrasts(
         yield from (Unasked(_name(column), visit, cells, reason) for column in columns)
         return
 
-    used = (mean != 0).astype(float)[:, rows.index]
-    average = sparse.diags_array(1 / used.sum(axis=1)) @ used
+    average = averaging(mean[:, rows.index])
     terms = average @ _matrix(outside, factors)
     groups = average @ pd.get_dummies(rows["group"]).to_numpy(float) > 0
     levels = [average @ factors[name].to_numpy() for name in sorted(levelled - inner)]

@@ -41,20 +41,16 @@ def findings_table(
             {"found": bool, "p_value": float}
         )
     table = stacked(parts)
-    table = table.reindex(columns=[*table.columns.difference(COLUMNS, sort=False), *COLUMNS])
-    return table
+    return table.reindex(columns=[*table.columns.difference(COLUMNS, sort=False), *COLUMNS])
 
 
 def _aspects(
     contrast: Contrast, flips: Flips, level: float, *, shape: bool
 ) -> Iterator[dict[str, object]]:
     problem, cells = contrast.problem, contrast.cells
-    template = Template(cells.time_ms, (contrast.mean @ cells.curves).mean(axis=0))
-    sizes, delays_ms, rest = (
-        np.zeros(len(cells.curves)),
-        np.zeros(len(cells.curves)),
-        np.zeros_like(cells.curves),
-    )
+    template = Template(cells.time_ms, contrast.usual.mean(axis=0))
+    sizes, delays_ms = np.zeros((2, len(cells.curves)))
+    rest = np.zeros_like(cells.curves)
     timed, means = True, []
     for rows in _recorded_alike(contrast):
         sizes[rows], delays_ms[rows], rest[rows] = template.align(cells.curves[rows])
@@ -75,12 +71,8 @@ def _aspects(
         "a mean curve has no clear wave",
     )
     if shape:
-        bells, null = (
-            bells_on(cells.time_ms[0], cells.time_ms[-1], len(cells.time_ms)),
-            flips.null(contrast),
-        )
-        scores = null.scores(contrast.within @ rest @ bells.T, flips.multipliers)
-        squares = np.square(scores)
+        bells = bells_on(cells.time_ms[0], cells.time_ms[-1], len(cells.time_ms))
+        squares = np.square(flips.null(contrast).scores(contrast.within @ rest @ bells.T))
         p_value = adjusted_p_values(squares.max(axis=1, keepdims=True))[0]
         where_ms = cells.time_ms[bells[squares[0].argmax()].argmax()]
         yield {"aspect": "shape", "estimate": where_ms, "unit": "ms", "p_value": p_value}

@@ -41,7 +41,7 @@ class Flips:
 
     def null(self, contrast: Contrast) -> Null:
         """What remains of a contrast's regression if the contrast is zero."""
-        return Null.of(contrast.problem, contrast.between, self.numbers(contrast))
+        return Null.of(contrast.problem, contrast.between, self.multipliers, self.numbers(contrast))
 
 
 def verdicts(contrasts: Sequence[Contrast], flips: Flips) -> Verdicts:
@@ -50,14 +50,8 @@ def verdicts(contrasts: Sequence[Contrast], flips: Flips) -> Verdicts:
         lambda: defaultdict(list)
     )
     for contrast in contrasts:
-        cells, curves = contrast.cells, contrast.problem.curves
-        found = weigh(
-            cells.time_ms,
-            curves,
-            contrast.mean @ cells.curves,
-            flips.null(contrast),
-            flips.multipliers,
-        )
+        cells = contrast.cells
+        found = weigh(cells.time_ms, contrast.problem.curves, contrast.usual, flips.null(contrast))
         evidence[contrast.name, contrast.visit][cells.role].append(found)
     if not evidence:
         return {}
