@@ -10,8 +10,8 @@ from bayes_erg.cli.options import (
     add_command,
     add_input_options,
     add_measure_options,
+    add_question_options,
     add_run_options,
-    add_selection_options,
     analyse_inputs,
     report,
 )
@@ -33,7 +33,6 @@ def add_commands(commands: Commands) -> None:
     _add_design_options(parser)
     _add_model(parser)
     add = parser.add_argument
-    add("--formula", metavar="TERMS", help="what to ask instead, such as 'genotype * treatment'")
     text = "give the same findings without Stan, and no draws"
     add("--no-posterior", dest="posterior", action="store_false", help=text)
     add(
@@ -77,15 +76,12 @@ def add_commands(commands: Commands) -> None:
 
 def _add_design_options(parser: argparse.ArgumentParser) -> None:
     """Which curves are compared, and on what grid."""
-    add_selection_options(parser)
+    add_question_options(parser)
     add, switch = parser.add_argument, argparse.BooleanOptionalAction
     add("--level", type=float, help="the rate of false claims (default 0.05)")
-    add("--covariates", nargs="+", metavar="NAME", help="columns to adjust for")
     add(
         "--eyes", nargs="+", choices=("both", "right", "left"), help="which estimates (default all)"
     )
-    add("--visits", nargs="+", metavar="VISIT", help="the visits, baseline first (default all)")
-    add("--paired", action=switch, help="whether a subject in two groups is one person")
     add("--repeats", choices=("average", "cleanest"), help="what to do with them (default average)")
     add("--screen", action=switch, help="drop artefacts (default: unless the model is published)")
     add("--window", dest="window_ms", nargs=2, type=float, metavar=("FROM", "TO"), help="in ms")

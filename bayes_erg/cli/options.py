@@ -107,6 +107,16 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
     add("--groups", nargs="+", metavar="GROUP", help="the groups, reference first (default all)")
 
 
+def add_question_options(parser: argparse.ArgumentParser) -> None:
+    """Which traces are taken, and what is asked of them."""
+    add_selection_options(parser)
+    add, switch = parser.add_argument, argparse.BooleanOptionalAction
+    add("--formula", metavar="TERMS", help="what to ask instead, such as 'genotype * treatment'")
+    add("--covariates", nargs="+", metavar="NAME", help="columns to adjust for")
+    add("--visits", nargs="+", metavar="VISIT", help="the visits, baseline first (default all)")
+    add("--paired", action=switch, help="whether a subject in two groups is one person")
+
+
 def add_measure_options(parser: argparse.ArgumentParser, *, flicker: bool = True) -> None:
     """How waves are found."""
     add = parser.add_argument

@@ -74,3 +74,32 @@ def test_a_paired_pilot_plans_a_paired_study():
 def test_impossible_plans_are_refused(pilot, options, message):
     with pytest.raises(InputError, match=message):
         plan_study(pilot, **options)
+
+
+def level_study(rows, heights):
+    noise = np.random.default_rng(0).normal(0, 1e-3, (len(rows), 20))
+    return Waveforms(rows, (np.arange(20.0),) * len(rows), tuple(heights[:, None] + noise))
+
+
+def test_a_change_between_visits_is_planned_within_subjects(rng):
+    rows = pd.DataFrame(
+        {"subject": f"S{k}", "group": "AB"[k % 2], "visit": visit}
+        for k in range(60)
+        for visit in "12"
+    )
+    pilot = level_study(rows, np.repeat(rng.normal(0, 10, 60), 2) + rng.normal(0, 0.3, 120))
+    options = {"sizes": [12], "simulations": 40, "origin": "zero", "seed": 1, "progress": False}
+    over_visits = plan_study(pilot, effect=lambda time_ms: 1, **options).power
+    assert over_visits.power[0] > 0.95
+    assert over_visits.error_rate[0] < 0.15
+    assert plan_study(pilot, effect=lambda time_ms: 1, visits=["2"], **options).power.power[0] < 0.2
+
+
+def test_a_slope_is_planned_for_each_unit(pilot, rng):
+    rows = pilot.traces.assign(age_years=rng.uniform(20, 70, 200))
+    pilot = level_study(rows, np.array(pilot.amplitude_uv)[:, 0])
+    options = {"sizes": [40], "simulations": 100, "origin": "zero", "seed": 1, "progress": False}
+    power = plan_study(pilot, formula="age", effect=lambda time_ms: 0.03, **options).power
+    shift = 0.03 * rows.age_years.std() * np.sqrt(40)
+    best, worst = (stats.nct.sf(stats.t.isf(p / 2, 38), 38, shift) for p in (0.05, 0.01))
+    assert worst - 0.1 < power.power[0] < best + 0.1

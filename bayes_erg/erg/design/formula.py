@@ -30,6 +30,18 @@ def formula_contrasts(design: Design, cells: Cells) -> Iterator[Contrast | Unask
             yield from _contrasts(design, cells, visit, rows)
 
 
+def term_columns(design: Design, cells: Cells) -> Array:
+    """Every column of every term, with a row for each of the cells' curves."""
+    factors = _centred(design, cells, cells.rows)
+    columns = [column for term in design.terms.products for column in _columns(term, factors)]
+    return _matrix(columns, factors) if columns else np.empty((len(cells.rows), 0))
+
+
+def _centred(design: Design, cells: Cells, rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    tables = {name: table.loc[rows.index] for name, table in cells.factors.items()}
+    return {k: v if k in design.terms.levels else v - v.mean() for k, v in tables.items()}
+
+
 def _is_within(columns: pd.DataFrame, subject: pd.Series) -> bool:
     """Whether a factor varies mostly within subjects, as day does and age does not."""
     inner = columns - columns.groupby(subject).transform("mean")
@@ -39,11 +51,7 @@ def _is_within(columns: pd.DataFrame, subject: pd.Series) -> bool:
 def _contrasts(
     design: Design, cells: Cells, visit: str, rows: pd.DataFrame
 ) -> Iterator[Contrast | Unasked]:
-    levelled = set(design.terms.levels)
-    factors = {
-        name: table.loc[rows.index] - (name not in levelled) * table.loc[rows.index].mean()
-        for name, table in cells.factors.items()
-    }
+    levelled, factors = set(design.terms.levels), _centred(design, cells, rows)
     inner = {name for name, table in factors.items() if _is_within(table, rows["subject"])}
     columns = [column for term in design.terms.products for column in _columns(term, factors)]
     parts = {

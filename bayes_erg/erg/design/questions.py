@@ -1,7 +1,7 @@
 """All that is described and asked of a study."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bayes_erg.core.errors import listing
@@ -47,15 +47,10 @@ def make_study(waveforms: Waveforms, settings: Settings) -> Study:
 def make_questions(
     design: Design, blocks: Sequence[Block], settings: Settings, *, keep_artefacts: bool = False
 ) -> Questions:
-    """Ask the formula's questions, or else those that the design implies."""
+    """The panels and contrasts of every stimulus and eye."""
     cells = list(make_cells(design, blocks, settings, keep_artefacts=keep_artefacts))
     panels = [panel for each in cells for panel in make_panels(design, each)]
-    answers: list[Contrast | Unasked] = []
-    for each in cells:
-        if design.terms.products:
-            answers += formula_contrasts(design, each)
-        else:
-            answers += implied_contrasts(each, design.groups, design.visits)
+    answers = [answer for each in cells for answer in ask(design, each)]
     reasons = defaultdict(list)
     for answer in answers:
         if isinstance(answer, Unasked):
@@ -63,6 +58,13 @@ def make_questions(
     stimuli = _by_test(cells)
     unasked = [_sentence(reason, lost, stimuli) for reason, lost in reasons.items()]
     return Questions(panels, [a for a in answers if isinstance(a, Contrast)], unasked)
+
+
+def ask(design: Design, cells: Cells) -> Iterator[Contrast | Unasked]:
+    """The formula's questions of one stimulus and eye, or else those that the design implies."""
+    if design.terms.products:
+        return formula_contrasts(design, cells)
+    return implied_contrasts(cells, design.groups, design.visits)
 
 
 def _by_test(cells: Iterable[Cells]) -> dict[str, list[str]]:
