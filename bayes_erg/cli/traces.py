@@ -11,6 +11,7 @@ from bayes_erg.cli.options import (
     add_file_options,
     add_input_options,
     add_measure_options,
+    add_question_options,
     add_run_options,
     add_selection_options,
     analyse_inputs,
@@ -58,7 +59,7 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "series", series)
     add_input_options(parser)
     add_run_options(parser, "out/series")
-    add_selection_options(parser)
+    add_question_options(parser)
     add_measure_options(parser, flicker=False)
     parser.add_argument(
         "--curve",

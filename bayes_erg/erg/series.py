@@ -17,8 +17,14 @@ from bayes_erg.erg.design.study import Design, make_design
 from bayes_erg.erg.measures.comparable import comparable_measures
 from bayes_erg.erg.measures.protocols import Windows, protocol_of
 from bayes_erg.erg.measures.traces import measure_traces
-from bayes_erg.erg.photoreceptors import fit_photoreceptors
-from bayes_erg.erg.series_contrasts import Weighted, series_cells, series_contrasts
+from bayes_erg.erg.photoreceptors import PARAMETERS, fit_photoreceptors
+from bayes_erg.erg.series_contrasts import (
+    Weighted,
+    series_cells,
+    series_contrasts,
+    subject_contrasts,
+    unshrunk,
+)
 from bayes_erg.erg.settings import Settings
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source
@@ -42,7 +48,11 @@ def flash_series(
     *,
     curve: str | None = None,
     wave: str = "b_wave",
+    formula: str | None = None,
+    covariates: Sequence[str] = (),
     only: Mapping[str, Sequence[object]] | None = None,
+    visits: Sequence[str] | None = None,
+    paired: bool | None = None,
     protocol: str | None = None,
     search_ms: Windows | None = None,
     origin: str = "baseline",
@@ -67,7 +77,7 @@ def flash_series(
         Labels to keep, such as ``{"test": ["dark-adapted"]}``.
     protocol, search_ms, origin
         As for `measure`.
-    seed, cores, progress
+    formula, covariates, visits, paired, seed, cores, progress
         As for `compare`.
 
     Returns
@@ -87,7 +97,15 @@ def flash_series(
     check_choice("wave", wave, ("b_wave", "a_wave"))
     wave = "a_wave" if curve == PHOTORECEPTOR else wave
     settings = Settings(
-        groups=groups, only=only or {}, protocol=protocol, search_ms=search_ms or {}, origin=origin
+        groups=groups,
+        formula=formula,
+        covariates=covariates,
+        visits=visits,
+        paired=paired,
+        only=only or {},
+        protocol=protocol,
+        search_ms=search_ms or {},
+        origin=origin,
     )
     waveforms, seed = as_waveforms(waveforms), seed_or_new(seed)
     design = make_design(waveforms, settings)
@@ -111,21 +129,24 @@ def flash_series(
     }
     tree = xr.DataTree()
     if curve == PHOTORECEPTOR:
-        if traces.groupby("subject")["group"].nunique().max() > 1:
-            raise InputError(
-                "The photoreceptor model compares separate subjects. Choose one visit, or one of "
-                "any paired groups, with --only (only= in Python)."
-            )
         series = replace(
             design.waveforms.select(traces.index), traces=traces.reset_index(drop=True)
         )
         tables, summary["warnings"] = fit_photoreceptors(series, names, settings.measuring)
+        own = tables["subjects"].pivot(
+            index=["group", "subject"], columns="parameter", values="estimate"
+        )[PARAMETERS]
     else:
         with Job(cores=cores, progress=progress) as job:
             table = _by_subject(traces, summary, curve)
-            tables, tree = _fit_amplitudes(
+            tables, tree, own = _fit_amplitudes(
                 table, questions, curve, summary, np.random.default_rng(seed), job
             )
+    separate = not (design.paired or len(design.visits) > 1)
+    if len(own) and (formula or covariates or (curve == PHOTORECEPTOR and not separate)):
+        tables["contrasts"], unasked = subject_contrasts(design, traces, own)
+        summary["warnings"] += unasked
+        summary["contrasts_by_subject"] = True
     summary["parameters"] = records(tables["parameters"])
     made = provenance(seed=seed, settings=asdict(settings), data_sha256=waveforms.fingerprint())
     return FlashSeries("series", tables, tree, summary, made, waveforms.inputs)
@@ -138,8 +159,11 @@ def _fit_amplitudes(
     summary: dict[str, Any],
     rng: np.random.Generator,
     job: Job,
-) -> tuple[dict[str, pd.DataFrame], xr.DataTree]:
-    """Fit the groups that respond to the flash, and add what was found to the summary."""
+) -> tuple[dict[str, pd.DataFrame], xr.DataTree, pd.DataFrame]:
+    """The tables, the draws and each subject's own parameters, in groups that respond to the flash.
+
+    What is found on the way is added to the summary.
+    """
     flash, fitted = table.columns.to_numpy(float), {}
     for name in summary["groups"]:
         own = table.loc[[name]]
@@ -160,10 +184,8 @@ def _fit_amplitudes(
     amplitudes = table.stack().dropna().rename("amplitude_uv")
     if not fitted:
         parameters = pd.DataFrame(columns=["group", "parameter", "median", "lower", "upper"])
-        return {
-            "parameters": parameters,
-            "amplitudes": amplitudes.reset_index().assign(fitted=False),
-        }, xr.DataTree()
+        unfitted = amplitudes.reset_index().assign(fitted=False)
+        return {"parameters": parameters, "amplitudes": unfitted}, xr.DataTree(), pd.DataFrame()
 
     used = pd.concat(fitted.values()).sort_index(axis=1)
     groups, flash = list(fitted), used.columns.to_numpy(float)
@@ -187,7 +209,7 @@ def _fit_amplitudes(
         {name: (dimensions[: values.ndim], values) for name, values in draws.items()},
         {"group": groups, "flash": fine},
     )
-    return tables, xr.DataTree.from_dict({"posterior": posterior})
+    return tables, xr.DataTree.from_dict({"posterior": posterior}), unshrunk(own_draws, used.index)
 
 
 def _the_series(

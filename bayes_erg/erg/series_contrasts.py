@@ -8,12 +8,18 @@ import pandas as pd
 
 from bayes_erg.core.errors import InputError, listing
 from bayes_erg.core.waveforms import Labels
-from bayes_erg.erg.design.contrasts import arms_of, implied_questions
+from bayes_erg.erg.design.cells import KEYS, make_cells
+from bayes_erg.erg.design.contrasts import Contrast, Unasked, arms_of, implied_questions
+from bayes_erg.erg.design.questions import ask
 from bayes_erg.erg.design.study import MOST, Design
+from bayes_erg.erg.measure_contrasts import measure_contrasts
+from bayes_erg.erg.prepare.grids import Block
+from bayes_erg.erg.settings import Settings
 from bayes_erg.results.summaries import interval
 from bayes_erg.stan.sampling import Draws
 
 FEWEST_SHARED = 3
+LEAST_OWN = 0.3  # of the variance between subjects, that their own flashes must account for
 
 type Weighted = tuple[Labels, dict[str, float]]  # a question's labels, and each series' weight
 
@@ -42,6 +48,47 @@ def series_cells(
         if weights.keys() <= names.keys()
     ]
     return traces.assign(group=[names[key] for key in keys]), list(names.values()), questions
+
+
+def subject_contrasts(
+    design: Design, traces: pd.DataFrame, values: pd.DataFrame
+) -> tuple[pd.DataFrame, list[str]]:
+    """The design's questions of each subject's own parameters, and why any were not asked.
+
+    `values` has a column for each parameter, and is indexed by the `group` and `subject` of
+    `traces`, as `series_cells` gives them.
+    """
+    own = traces[["group", "subject"]].join(values, ["group", "subject"], how="inner")
+    own, rows = own[list(values)].reset_index(drop=True), own.index.to_numpy()
+    labels = design.waveforms.traces.iloc[rows].filter(KEYS).reset_index(drop=True)
+    numbers, nothing = own.fillna(0).to_numpy(), np.empty(0)
+    block = Block(labels.assign(chosen=True, artefact=False), nothing, numbers, rows, own, nothing)
+    answers = [a for cells in make_cells(design, [block], Settings()) for a in ask(design, cells)]
+    table = measure_contrasts([a for a in answers if isinstance(a, Contrast)], 0.05)
+    table = table.rename(columns={"measure": "parameter", "difference": "estimate"})
+    reasons = [
+        f"{a.name}{f' ({a.visit})' * bool(a.visit)} could not be asked: {a.reason}."
+        for a in answers
+        if isinstance(a, Unasked)
+    ]
+    return table.drop(columns=["subjects", "not_measurable"]), reasons
+
+
+def unshrunk(own: Draws, rows: pd.Index) -> pd.DataFrame:
+    """Each subject's parameters as its own flashes have them, for a regression on other terms.
+
+    The posterior draws a subject towards its group, which would flatten any slope. A parameter
+    that is mostly the group's is blank.
+    """
+    group, found = pd.factorize(rows.get_level_values("group"))[0], {}
+    for name, draws in own.items():
+        values, found[name] = draws.reshape(-1, len(rows)), np.empty(len(rows))
+        for members in (group == g for g in np.unique(group)):
+            away = values[:, members] - values[:, members].mean(axis=1, keepdims=True)
+            kept = (away.mean(axis=0) ** 2).mean() / (away**2).mean()
+            centre = values[:, members].mean()
+            found[name][members] = centre + away.mean(axis=0) / kept if kept > LEAST_OWN else np.nan
+    return pd.DataFrame(found, rows)
 
 
 def series_contrasts(

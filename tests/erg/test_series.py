@@ -88,17 +88,28 @@ def test_only_the_first_limb_is_fitted_and_each_animal_has_parameters(rng):
     assert own.to_numpy() == pytest.approx(400 * np.exp(0.02 * (np.arange(8) - 3.5)), rel=0.06)
 
 
-def test_the_photoreceptor_model(rng, tmp_path):
+def a_waves(labels, rng):
+    """Eight eyes, of which the last four have half the Rmax."""
     time_ms, rows, values = np.arange(-20, 150, 0.25), [], []
-    for k, flash in product(range(6), (0.0, 0.7, 1.4, 2)):
-        rmax = 300 if k < 3 else 150
+    for k, flash in product(range(8), (0.0, 0.7, 1.4, 2)):
+        rmax = 300 if k < 4 else 150
         rods = -rmax * (1 - np.exp(-(10**flash) * 1000 * ((time_ms - 3.5).clip(0) / 1e3) ** 2))
         b_wave = bump(2 * rmax, 60, 40)(time_ms) * (time_ms > 24 - 5 * flash)
-        rows.append({"subject": f"M{k}", "group": "AB"[k // 3], "test": "DA", "flash": flash})
+        rows.append(labels(k) | {"test": "DA", "flash": flash})
         values.append(rods + b_wave + rng.normal(0, 1, len(time_ms)))
-    result = flash_series(
-        Waveforms(pd.DataFrame(rows), (time_ms,) * 24, tuple(values)), curve="photoreceptor"
-    )
+    return Waveforms(pd.DataFrame(rows), (time_ms,) * len(rows), tuple(values))
+
+
+def test_the_photoreceptor_model_follows_subjects_over_visits(rng):
+    data = a_waves(lambda k: {"subject": f"M{k % 4}", "visit": str(1 + k // 4)}, rng)
+    change = flash_series(data, curve="photoreceptor").contrasts.set_index("parameter")
+    assert change.visit.tolist() == ["2 - 1"] * 3
+    assert change.estimate["rmax_uv"] == pytest.approx(-150, rel=0.03)
+
+
+def test_the_photoreceptor_model(rng, tmp_path):
+    data = a_waves(lambda k: {"subject": f"M{k}", "group": "AB"[k // 4]}, rng)
+    result = flash_series(data, curve="photoreceptor")
     assert result.parameters.estimate.tolist() == pytest.approx(
         [300, 3, 3.5, 150, 3, 3.5], rel=0.02
     )
@@ -117,3 +128,17 @@ def test_a_change_between_visits_is_taken_within_subjects(rng):
     )
     assert (change.contrast, change.visit) == ("change in all", "after - before")
     assert -40 < change.lower < -30 < change.upper < -20
+
+
+def test_a_formula_gives_the_slope_of_each_parameter(rng, tmp_path):
+    rows, values = [], []
+    for age, flash in product(range(20, 70, 3), np.arange(-4, 1, 0.7)):
+        rows.append({"subject": f"S{age}", "age_years": age, "test": "DA", "flash": flash})
+        height = naka_rushton(flash, 1 - (age - 45) / 150) * rng.normal(1, 0.08)
+        values.append(bump(height, 45, 25)(TIME_MS) + rng.normal(0, 0.3, len(TIME_MS)))
+    data = Waveforms(pd.DataFrame(rows), (TIME_MS,) * len(rows), tuple(values))
+    result = flash_series(data, formula="age", seed=1, progress=False)
+    slope = result.contrasts.set_index("parameter").loc["vmax_uv"]
+    assert slope.lower < -2 < slope.upper < 0
+    assert slope.estimate == pytest.approx(-2, rel=0.25)
+    assert "own parameters" in write_report(result, tmp_path).read_text()
