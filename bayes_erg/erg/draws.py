@@ -47,8 +47,9 @@ def draws_tree(
         )
 
     nodes: dict[str, dict[str, xr.DataArray]] = defaultdict(dict)
+    suffixes = [_suffix(study.blocks, number) for number in range(len(study.blocks))]
     for (node, name, number), array in arrays.items():
-        suffix = _suffix(study.blocks, number)
+        suffix = suffixes[number]
         # The visits of a contrast include changes, so they are not those of the groups' curves.
         dims = {"visit": "contrast_visit"} if name == "difference" else {}
         renamed = {
