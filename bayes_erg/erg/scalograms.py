@@ -11,7 +11,7 @@ from bayes_erg.erg.design.questions import make_study
 from bayes_erg.erg.settings import Settings
 from bayes_erg.io.erg.sources import as_waveforms
 from bayes_erg.io.tabular.tables import Source
-from bayes_erg.oscillations.transforms import cwt
+from bayes_erg.oscillations.wavelets import cwt
 from bayes_erg.results.kinds import Scalograms
 from bayes_erg.results.provenance import provenance
 from bayes_erg.results.summaries import stacked

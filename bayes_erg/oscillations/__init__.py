@@ -3,12 +3,11 @@
 from bayes_erg.oscillations.age import age_correlations, compare_feature, predict_age
 from bayes_erg.oscillations.decompositions import (
     blaschke,
-    diffusion_map,
     emd,
     iterative_filtering,
-    scattering,
-    sparse_gabor,
 )
+from bayes_erg.oscillations.diffusion import diffusion_map
+from bayes_erg.oscillations.gabor import sparse_gabor
 from bayes_erg.oscillations.networks import (
     burst_features,
     network_events,
@@ -19,13 +18,13 @@ from bayes_erg.oscillations.plane import TimeFrequency
 from bayes_erg.oscillations.ridges import Component, components, ridge
 from bayes_erg.oscillations.transforms import (
     conceft,
-    cwt,
     deshape,
     reassigned,
     stft,
     synchrosqueeze,
-    wigner_ville,
 )
+from bayes_erg.oscillations.wavelets import cwt, scattering
+from bayes_erg.oscillations.wigner import wigner_ville
 
 __all__ = [
     "Component",

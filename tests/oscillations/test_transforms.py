@@ -3,8 +3,9 @@ import pytest
 
 from bayes_erg import InputError
 from bayes_erg import oscillations as tf
-from bayes_erg.oscillations.decompositions import blaschke_factors, sparse_coefficients
-from bayes_erg.oscillations.transforms import Frames, centres_of_gravity
+from bayes_erg.oscillations.decompositions import blaschke_factors
+from bayes_erg.oscillations.frames import Frames, centres_of_gravity
+from bayes_erg.oscillations.gabor import sparse_coefficients
 
 T = np.arange(1000) / 100
 CHIRP = np.cos(2 * np.pi * (5 * T + T**2))
