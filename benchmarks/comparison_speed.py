@@ -4,26 +4,17 @@ Usage: python -m benchmarks.comparison_speed. refund needs an Rscript on the pat
 """
 
 import shutil
-import subprocess
-import tempfile
 
 import numpy as np
 
 from bayes_erg import Cohort, compare, simulate_study
-from benchmarks.common import PEERS, timed
-from benchmarks.peer_tests import spm
+from benchmarks.common import timed
+from benchmarks.peer_tests import run_r, spm, with_group
 from benchmarks.power import finds
 
 
 def best(function, *arguments, **options):
     return min(timed(function, *arguments, **options)[1] for _ in range(3))
-
-
-def pffr_seconds(first, second):
-    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
-        group = np.repeat([0, 1], [len(first), len(second)])
-        np.savetxt(file.name, np.column_stack([group, np.vstack([first, second])]), delimiter=",")
-        return float(subprocess.check_output(["Rscript", PEERS / "pffr.R", file.name]).split()[-1])
 
 
 if __name__ == "__main__":
@@ -45,7 +36,7 @@ if __name__ == "__main__":
             "posterior": best(compare, study, **options),
         }
         if shutil.which("Rscript"):
-            seconds["pffr"] = pffr_seconds(*pair)
+            seconds["pffr"] = run_r("pffr.R", with_group(*pair))[0]
         print(
             count, "; ".join(f"{name} {value:.2f} s" for name, value in seconds.items()), flush=True
         )

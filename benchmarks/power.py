@@ -1,6 +1,6 @@
 """Power beside peers that get our smoothed and screened curves, on planted effects and on diseases.
 
-Usage: python -m benchmarks.power planted|diseases|blinks. Each takes up to 10 minutes.
+Usage: python -m benchmarks.power planted|refund|blinks|diseases. Each takes up to 20 minutes.
 """
 
 import sys
@@ -21,7 +21,7 @@ from bayes_erg.erg.procedures.aspects import findings_table
 from bayes_erg.erg.procedures.findings import Flips, verdicts
 from bayes_erg.erg.settings import Settings
 from benchmarks.calibration import print_rates
-from benchmarks.peer_tests import cluster, spm
+from benchmarks.peer_tests import cluster, refund, spm
 from benchmarks.splits import perg_ioba, population
 
 EFFECTS = ("size", "delay", "broad", "sharp", "one wave", "oscillations", "early")
@@ -135,6 +135,18 @@ def run_planted():
         print_rates(f"{source} mean", every)
 
 
+def run_refund():
+    """On PERGs alone, and on few studies, since its permutations take seconds."""
+    for number, effect in enumerate((None, *EFFECTS)):
+        studies = []
+        for rng in np.random.default_rng([104, number]).spawn(12):
+            first, second = drawn("perg", ALL, rng)
+            if effect:
+                second = planted("perg", effect, half_power_height("perg", effect), second)
+            studies.append(screened(first, second))
+        print_rates(f"perg {effect or 'no effect'}", refund(studies))
+
+
 def run_blinks():
     """A tenth of the traces with a blink; and one bad trace, beside one subject fewer."""
     for source in ("flash", "perg"):
@@ -189,4 +201,5 @@ def run_diseases():
 
 if __name__ == "__main__":
     with Job(cores=1):
-        {"planted": run_planted, "blinks": run_blinks, "diseases": run_diseases}[sys.argv[1]]()
+        runs = (run_planted, run_refund, run_blinks, run_diseases)
+        {run.__name__: run for run in runs}[f"run_{sys.argv[1]}"]()
