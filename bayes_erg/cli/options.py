@@ -66,7 +66,8 @@ def add_run_options(
 
 def add_recording(parser: argparse.ArgumentParser) -> None:
     """A continuous recording."""
-    parser.add_argument("recording", type=Path, metavar="RECORDING", help="CSV, EDF, BDF or .npy")
+    text = "a table, or an EDF, BIDS, BrainVision, WFDB, Biopac, MATLAB, NWB or .npy file"
+    parser.add_argument("recording", type=Path, metavar="RECORDING", help=text)
     add_rate(parser)
 
 

@@ -59,8 +59,8 @@ class Recording:
         return self.length / self.rate_hz
 
     def error(self, problem: str) -> InputError:
-        """An error that says where."""
-        return InputError(f"{self.name}: {problem}")
+        """An error that says where, and what was left out, which may be its cause."""
+        return InputError(" ".join((f"{self.name}: {problem}", *self.notes)))
 
     def to_array(self) -> Array:
         """All the samples, shaped (time, channel)."""

@@ -70,10 +70,10 @@ def slow_signals(recording: Recording, rate_hz: float, cycle_s: float, margin_s:
     rate_hz = min(rate_hz, between_hz)
     times = (np.arange(len(means)) * factor + (factor - 1) / 2) / recording.rate_hz
     grid = np.arange(int(recording.seconds * rate_hz + 1e-6)) / rate_hz
-    live = {}
+    recorded, live = np.isfinite(means).any(axis=1), {}
     for name, column in zip(recording.channels, means.T, strict=True):
         if cleaned := _cleaned(
-            column, max(4, round(3 * cycle_s * between_hz)), round(margin_s * between_hz)
+            column, recorded, max(4, round(3 * cycle_s * between_hz)), round(margin_s * between_hz)
         ):
             clean, blanked = cleaned
             if between_hz > rate_hz:
@@ -90,14 +90,17 @@ def slow_signals(recording: Recording, rate_hz: float, cycle_s: float, margin_s:
     return Signals(values, blanked, rate_hz, tuple(live), tuple(notes))
 
 
-def _cleaned(column: Array, block: int, margin: int) -> tuple[Array, np.ndarray] | None:
+def _cleaned(
+    column: Array, recorded: np.ndarray, block: int, margin: int
+) -> tuple[Array, np.ndarray] | None:
     """A channel with its artefacts and gaps bridged, and where; or None if it is dead.
 
     An artefact is judged against the usual peak of a few cycles, and not against the standard
-    deviation, so that heartbeats and the rhythm's own spikes are never taken for one.
+    deviation, so that heartbeats and the rhythm's own spikes are never taken for one. A time at
+    which no channel was `recorded` does not count against this one.
     """
     missing = ~np.isfinite(column)
-    if missing.mean() > 0.5:
+    if missing.sum() - (~recorded).sum() >= recorded.sum() / 2:
         return None
     block = min(block, len(column) // 2)
     column = bridged(column, missing, block // 30)
@@ -106,21 +109,24 @@ def _cleaned(column: Array, block: int, margin: int) -> tuple[Array, np.ndarray]
     centres = np.arange(len(blocks)) * block + block / 2
     swing = column - np.interp(np.arange(len(column)), centres, np.median(blocks, axis=1))
     flat = np.ptp(blocks, axis=1) <= 1e-12 * np.abs(column).max()
-    if flat.mean() > 0.5:
+    filled = missing[:whole].reshape(-1, block).mean(axis=1) < 0.75
+    if (flat & filled).sum() >= filled.sum() / 2:
         return None
     spoilt = np.zeros(len(column), dtype=bool)
     # Fast noise can hide a slow artefact, so a smoothed copy is judged too.
     for size in map(np.abs, (swing, uniform_filter1d(swing, 1 + block // 30))):
         spoilt |= size > ARTEFACT_PEAKS * np.median(
-            size[:whole].reshape(-1, block).max(axis=1)[~flat]
+            size[:whole].reshape(-1, block).max(axis=1)[filled & ~flat]
         )
-    spoilt[:whole] |= np.repeat(flat, block)
+    spoilt[:whole] |= np.repeat(flat & filled, block)
     # A gap of under a tenth of a cycle is bridged well enough to keep.
     long_gaps = ~maximum_filter1d(~missing, max(1, block // 30))
     blanked = maximum_filter1d(spoilt, 2 * margin + 1) | maximum_filter1d(
         long_gaps, 1 + block // 30
     )
-    return None if blanked.mean() > 0.5 else (bridged(column, blanked, block // 3), blanked)
+    return (
+        None if blanked[recorded].mean() > 0.5 else (bridged(column, blanked, block // 3), blanked)
+    )
 
 
 def bridged(column: Array, gaps: np.ndarray, reach: int) -> Array:

@@ -57,7 +57,17 @@ def test_times_give_the_rate_and_check_it():
     with pytest.raises(InputError, match="sampled at 20 Hz, not 10"):
         read_recording(TIMED, 10)
     with pytest.raises(InputError, match="row 101: the times do not rise evenly"):
-        read_recording(TIMED.drop(range(100, 120)))
+        read_recording(TIMED.iloc[[*range(100), *range(80, 400)]])
+
+
+@pytest.mark.parametrize("lost", [range(100, 120), [7, 8, 300], [200]])
+def test_a_gap_in_the_times_is_missing_samples(lost):
+    recording = read_recording(TIMED.drop(lost))
+    expected = TABLE.drop(lost).reindex(TABLE.index).to_numpy()
+    assert recording.rate_hz == pytest.approx(20)
+    assert recording.to_array() == pytest.approx(expected, nan_ok=True)
+    assert recording.read(110, 310) == pytest.approx(expected[110:310], nan_ok=True)
+    assert f"for {len(lost) / 20:g} s" in recording.notes[-1]
 
 
 def test_a_blank_line_in_one_column_is_a_missing_sample(tmp_path):

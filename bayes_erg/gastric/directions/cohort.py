@@ -17,7 +17,8 @@ from bayes_erg.core.shipping import TravellingFile
 from bayes_erg.core.waveforms import REFERENCE
 from bayes_erg.gastric.directions.angles import read_angles
 from bayes_erg.gastric.directions.propagation import turned_to_duodenum, wave_directions
-from bayes_erg.io.recordings.sources import RecordingSource, read_positions
+from bayes_erg.io.recordings.sources import RecordingSource, header_of
+from bayes_erg.io.recordings.tables import read_positions
 from bayes_erg.io.tabular.cells import key_of
 from bayes_erg.io.tabular.labels import spellings
 from bayes_erg.io.tabular.tables import Source, read_table, refuse_doubled_rows
@@ -131,7 +132,7 @@ def directions_in_recordings(
     if isinstance(recordings, Mapping):
         sources = _in_subjects_order(subjects, recordings, "The recordings")
     else:
-        files = sorted(path for path in Path(recordings).glob("*") if path.is_file())
+        files = sorted({header_of(path) for path in Path(recordings).glob("*") if path.is_file()})
         stems = pd.Series([path.stem for path in files], dtype=str)
         if len(twice := stems[stems.duplicated() & stems.isin(subjects)]):
             raise InputError(f"{recordings} has two files for {listing(twice)}. Keep one.")

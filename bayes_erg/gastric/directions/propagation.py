@@ -13,7 +13,8 @@ from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError, listing
 from bayes_erg.core.recordings import Recording, RecordingHash
 from bayes_erg.core.seeds import seed_or_new
-from bayes_erg.io.recordings.sources import RecordingSource, read_positions, read_recording
+from bayes_erg.io.recordings.sources import RecordingSource, read_recording
+from bayes_erg.io.recordings.tables import read_positions
 from bayes_erg.io.tabular.cells import key_of
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.results.kinds import WaveDirections

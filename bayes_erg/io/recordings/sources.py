@@ -1,27 +1,51 @@
-"""Recordings from tables, EDF and BDF files, NumPy files and arrays; and electrode positions."""
+"""Continuous recordings, from any format that is known."""
 
 import os
-import re
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
-from bayes_erg.core.arrays import Array
-from bayes_erg.core.errors import InputError, listing
-from bayes_erg.core.recordings import Recording, check_rate
-from bayes_erg.io.tabular.cells import key_of, parse_numbers
-from bayes_erg.io.tabular.table import Table
-from bayes_erg.io.tabular.tables import Source, read_samples, read_table
-from bayes_erg.io.tabular.units import TIME_COLUMN, TO_MS, TO_UV
+from bayes_erg.core.errors import BayesErgError, InputError
+from bayes_erg.core.recordings import Recording
+from bayes_erg.io.recordings import libraries
+from bayes_erg.io.recordings.bids import open_bids
+from bayes_erg.io.recordings.edf import open_edf
+from bayes_erg.io.recordings.matlab import open_matlab
+from bayes_erg.io.recordings.stored import Stored, agreed, positions_of
+from bayes_erg.io.recordings.tables import open_array, open_table
+from bayes_erg.io.tabular.tables import Source
 
-type RecordingSource = Recording | Source | np.ndarray | pd.Series
 
-NOT_A_SIGNAL = re.compile(r"(sample|index|unnamed|trigger|marker|event|status)s?(_\w+)?")
-RATE_TOLERANCE = 0.01
+@runtime_checkable
+class Raw(Protocol):
+    """What marks an object as MNE's, with no need to import that."""
+
+    info: Any
+    annotations: Any
+
+
+type RecordingSource = Recording | Source | np.ndarray | pd.Series | Raw
+type Format = tuple[str, Callable[[Path], Stored]]
+
+BY_START: dict[bytes, Format] = {
+    b"0       ": ("EDF", partial(open_edf, wide=False)),
+    b"\xffBIOSEMI": ("BDF", partial(open_edf, wide=True)),
+}
+BY_ENDING: dict[str, Format] = {
+    ".vhdr": ("BrainVision", libraries.open_with_mne),
+    ".fif": ("FIF", libraries.open_with_mne),
+    ".hea": ("WFDB", libraries.open_wfdb),
+    ".acq": ("Biopac", libraries.open_biopac),
+    ".nwb": ("NWB", libraries.open_nwb),
+    ".mat": ("MATLAB", open_matlab),
+    **dict.fromkeys((".tsv.gz", "_physio.tsv", "_physio.json"), ("BIDS physio", open_bids)),
+}
+HEADER_OF = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".dat": ".hea", ".json": ".tsv.gz"}
 
 
 def read_recording(
@@ -31,11 +55,11 @@ def read_recording(
 
     Parameters
     ----------
-    source : path, DataFrame, Series, array or Recording
-        A table with a column a channel; an EDF, BDF or .npy file; or an array shaped
-        (time, channel). EDF and .npy files are read a piece at a time, and so may be of any length.
+    source : path, DataFrame, Series, array, mne.io.Raw or Recording
+        A table with a column a channel; an array or .npy file shaped (time, channel); or an EDF,
+        BDF, BIDS physio, BrainVision, FIF, WFDB, Biopac, MATLAB or NWB file.
     rate_hz : float, optional
-        Samples a second. EDF states it, and a column such as `time_s` implies it.
+        Samples a second. Most formats state it, and a column such as `time_s` implies it.
     channels : list of str, optional
         Which channels to keep; by default all. Unnamed ones are called 1, 2 and so on.
 
@@ -43,6 +67,7 @@ def read_recording(
     -------
     Recording
         The samples, with their rate and the channels' names. `to_array` gives them all at once.
+        Voltages of a known unit are in µV, and a gap is NaN.
 
     Examples
     --------
@@ -52,154 +77,42 @@ def read_recording(
     >>> bayes_erg.read_recording(table)
     <Recording: 2 channels, 2 s at 2 Hz>
     """
-    if isinstance(source, Recording):
-        recording = replace(source, rate_hz=_agreed(source.rate_hz, rate_hz, source.name))
-    elif isinstance(source, pd.DataFrame):
-        return _from_table(source, rate_hz, channels)
-    elif not isinstance(source, str | os.PathLike):
-        recording = _from_array(lambda: np.asarray(source), rate_hz, "The array")
-    else:
-        path = Path(source)
-        try:
-            with path.open("rb") as file:
-                start = file.read(8)
-        except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-        if start in (b"0       ", b"\xffBIOSEMI"):
-            return _from_edf(path, rate_hz, channels, wide=start[0] == 0xFF)
-        if not start.startswith(b"\x93NUMPY"):
-            return _from_table(path, rate_hz, channels)
-        recording = _from_array(lambda: np.load(path, mmap_mode="r"), rate_hz, str(path))
+    if not isinstance(source, Recording):
+        return _open(source).recording(rate_hz, channels)
+    source = replace(source, rate_hz=agreed(source.rate_hz, rate_hz, source.name))
     if channels is None:
-        return recording
-    chosen = _positions_of(channels, recording.channels, recording.name)
-    names = tuple(recording.channels[i] for i in chosen)
-    return replace(recording, read=lambda a, b: recording.read(a, b)[:, chosen], channels=names)
+        return source
+    chosen, read = positions_of(channels, source.channels, source.name), source.read
+    names = tuple(source.channels[i] for i in chosen)
+    return replace(source, read=lambda a, b: read(a, b)[:, chosen], channels=names)
 
 
-def read_positions(source: Source) -> pd.DataFrame:
-    """Each electrode's `x_mm` and `y_mm`, indexed by its name."""
-    table = read_table(source, ("electrode", "x_mm", "y_mm"))
-    names = table.names("electrode")
-    places = pd.DataFrame({name: table.numbers(name) for name in ("x_mm", "y_mm")}, names.index)
-    faults = {
-        "has no position": places.isna().any(axis=1),
-        "is listed twice": names.map(key_of).duplicated(),
-        "has the position of another": places.duplicated(),
-    }
-    for fault, rows in faults.items():
-        if rows.any():
-            raise table.error(f"the electrode {names[rows.idxmax()]!r} {fault}.", rows.idxmax())
-    return places.set_index(names.rename("electrode"))
+def header_of(path: Path) -> Path:
+    """The file that stands for a recording, if this is one of its companions."""
+    header = path.with_suffix(HEADER_OF.get(path.suffix.lower(), path.suffix))
+    return header if header.exists() else path
 
 
-def _positions_of(wanted: Sequence[str], present: Sequence[str], name: str) -> list[int]:
-    wanted, keys = [wanted] if isinstance(wanted, str) else wanted, list(map(key_of, present))
-    if absent := [channel for channel in wanted if key_of(channel) not in keys]:
-        raise InputError(f"{name} has no channel {listing(absent)}. It has {listing(present, 30)}.")
-    return [keys.index(key_of(channel)) for channel in wanted]
-
-
-def _agreed(stated: float | None, given: float | None, name: str) -> float:
-    if stated and given and abs(given / stated - 1) > RATE_TOLERANCE:
-        raise InputError(f"{name} was sampled at {stated:g} Hz, not {given:g}. Correct the rate.")
-    return check_rate(stated if given is None else given)
-
-
-def _from_array(opened: Callable[[], np.ndarray], rate_hz: float | None, name: str) -> Recording:
-    """A file is mapped anew for each piece, so that pieces already read leave memory."""
+def _open(source: Source | np.ndarray | pd.Series | Raw) -> Stored:
+    if isinstance(source, pd.DataFrame):
+        return open_table(source)
+    if isinstance(source, Raw):
+        return libraries.open_raw(source)
+    if not isinstance(source, str | os.PathLike):
+        return open_array(lambda: np.asarray(source), "The array")
     try:
-        values = opened()
-    except ValueError as error:
-        raise InputError(f"{name} is not an array of numbers: {error}") from error
-    if values.ndim not in (1, 2) or values.dtype.kind not in "fiu":
-        raise InputError(f"{name} must hold real numbers, shaped (time, channel).")
-    width = values.shape[1] if values.ndim == 2 else 1
-    names = tuple(str(k + 1) for k in range(width))
-    return Recording(
-        lambda a, b: opened()[a:b].reshape(-1, width), len(values), check_rate(rate_hz), names, name
-    )
-
-
-def _from_table(source: Source, rate_hz: float | None, channels: Sequence[str] | None) -> Recording:
-    table = read_samples(source)
-    clocks = [c for c in map(TIME_COLUMN.fullmatch, table.cells.columns) if c and c.string != "s"]
-    columns = [name for name in table.cells if name not in [clock.string for clock in clocks]]
-    rates = [_rate_of(table, clock.string, clock["unit"] or clock["bare"]) for clock in clocks]
-    stated = next(filter(None, rates), None)
-    others = [n for n in columns if channels is None and not _is_signal(n, table.cells[n])]
-    if channels is not None:
-        columns = [columns[i] for i in _positions_of(channels, columns, table.name)]
-    columns = [name for name in columns if name not in others]
-    values = np.array([table.numbers(name) for name in columns]).T
-    gaps = np.diff(table.cells.index) - 1
-    if table.cells.shape[1] == 1 and 0 < np.count_nonzero(gaps) < len(gaps) / 2:
-        # In a table of one column, an empty row is a missing sample, and takes its time.
-        values = np.insert(values, np.repeat(np.arange(len(gaps)) + 1, gaps), np.nan, axis=0)
-    notes = (
-        (f"These columns are not signals, and were left out: {listing(others)}.",) if others else ()
-    )
-    rate_hz = _agreed(stated, rate_hz, table.name)
-    return Recording(
-        lambda a, b: values[a:b], len(values), rate_hz, tuple(columns), table.name, notes
-    )
-
-
-def _rate_of(table: Table, column: str, unit: str | None) -> float | None:
-    """The rate that a column of times implies, if it is of numbers in a known unit."""
-    times, words = parse_numbers(table.cells[column])
-    if len(times) < 3 or words.mean() > 0.5 or np.isnan(times).all():  # as a clock's times are
-        return None
-    if np.isnan(table.numbers(column)).any():
-        row = table.cells.index[np.isnan(times).argmax()]
-        raise table.error(f"{column!r} is blank. Fill it in, or remove the row.", row)
-    step, typical = np.diff(times), np.ptp(times) / (len(times) - 1)
-    # Rounded times step unevenly, but never far from the straight line.
-    off = np.abs(times - times[0] - typical * np.arange(len(times)))
-    if step.min() < 0 or off.max() > 0.75 * max(typical, step[step > 0].min(initial=np.inf)):
-        row = table.cells.index[np.abs(step - typical).argmax() + 1]
-        raise table.error("the times do not rise evenly. Fill the gap, or split it.", row)
-    return float(1e3 / TO_MS[unit] / typical) if unit and typical else None
-
-
-def _is_signal(name: str, column: pd.Series) -> bool:
-    """Whether a column is neither a counter or marker by its name, nor all words or dates."""
-    values, words = parse_numbers(column.dropna().head(100))
-    return not (
-        NOT_A_SIGNAL.fullmatch(name)
-        or column.dtype.kind == "M"
-        or (words.any() and np.isnan(values).all())
-    )
-
-
-def _from_edf(
-    path: Path, rate_hz: float | None, channels: Sequence[str] | None, *, wide: bool
-) -> Recording:
-    """Only signals are read: the header's patient fields, which hold a birth date, never are."""
-    import edfio
-
+        with (path := header_of(Path(source))).open("rb") as file:
+            start = file.read(8)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{source} cannot be read. Check the path.") from error
+    if start.startswith(b"\x93NUMPY"):
+        return open_array(lambda: np.load(path, mmap_mode="r"), str(path))
+    by_ending = (known for end, known in BY_ENDING.items() if path.name.lower().endswith(end))
+    if not (known := BY_START.get(start) or next(by_ending, None)):
+        return open_table(path)
     try:
-        with warnings.catch_warnings(action="error", category=UserWarning):  # as for a cut file
-            whole = (edfio.read_bdf if wide else edfio.read_edf)(path, header_encoding="latin-1")
-        labels, rates = whole.labels, [signal.sampling_frequency for signal in whole.signals]
-        is_continuous = whole.is_continuous
-    except Exception as error:  # the library has no errors of its own
-        raise InputError(f"{path} is truncated, or is not EDF or BDF ({error}).") from error
-    chosen = [i for i, label in enumerate(labels) if not NOT_A_SIGNAL.fullmatch(key_of(label))]
-    chosen = chosen if channels is None else _positions_of(channels, labels, str(path))
-    if len({rates[i] for i in chosen}) != 1 or not is_continuous:
-        raise InputError(f"{path} has gaps, or channels at several rates. Choose with --channels.")
-    rate = rates[chosen[0]]
-
-    def read(start: int, stop: int) -> Array:
-        signals = (whole if wide else edfio.read_edf(path, header_encoding="latin-1")).signals
-        scales = [TO_UV.get(key_of(signals[i].physical_dimension), 1) for i in chosen]
-        return (
-            np.array([signals[i].get_data_slice(start / rate, stop / rate) for i in chosen]).T
-            * scales
-        )
-
-    names = tuple(labels[i] for i in chosen)
-    return Recording(
-        read, round(whole.duration * rate), _agreed(rate, rate_hz, str(path)), names, str(path)
-    )
+        return known[1](path)
+    except BayesErgError:
+        raise
+    except Exception as error:  # these libraries have no errors of their own
+        raise InputError(f"{path} is damaged, or is not {known[0]}: {error}.") from error
