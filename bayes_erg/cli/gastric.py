@@ -9,6 +9,7 @@ from bayes_erg.cli.options import (
     Commands,
     add_analysis,
     add_command,
+    add_range,
     add_rate,
     add_recording,
     write_file,
@@ -58,7 +59,12 @@ def _add_rhythm_commands(commands: Commands) -> None:
     text = "Test for a gastric rhythm, and follow its features through a trial."
     parser = add_analysis(commands, "rhythm", "gastric_rhythm", text, offers=["seed"])
     _add_signal_options(parser, for_states=False)
-    parser.add_argument("--test", choices=("calibrated", "published"), help="default calibrated")
+    add = parser.add_argument
+    for name, text in (("band", "where the rhythm is sought"), ("normal", "what counts as normal")):
+        add_range(parser, f"--{name}", f"{name}_cpm", f"{text}, in cpm")
+    add("--window", dest="window_s", type=float, metavar="S", help="default 180, or 60 in a ferret")
+    add("--overlap", type=float, metavar="SHARE", help="of adjacent windows, up to 0.9 (default 0)")
+    add("--test", choices=("calibrated", "published"), help="default calibrated")
 
     text = "Classify a subject's gastric state, with an honest accuracy."
     parser = add_analysis(commands, "states", "classify_states", text)
@@ -91,7 +97,7 @@ def _add_signal_options(parser: argparse.ArgumentParser, *, for_states: bool) ->
         "--species",
         choices=("human", "ferret"),
         required=not for_states,
-        help="default ferret" * for_states,
+        help="needed unless the rhythm is plainly a ferret's" * for_states,
     )
     add("--events", type=Path, required=for_states, metavar="CSV", help="event and time_s")
     add("--channels", nargs="+", metavar="NAME", help="default all")
@@ -102,6 +108,6 @@ def _add_signal_options(parser: argparse.ArgumentParser, *, for_states: bool) ->
 def _add_array_options(parser: argparse.ArgumentParser, *, required: bool) -> None:
     add = parser.add_argument
     add("--positions", type=Path, required=required, metavar="CSV", help="electrode, x_mm, y_mm")
-    add("--band", dest="band_hz", nargs=2, type=float, metavar=("LO", "HI"), help="in Hz")
+    add_range(parser, "--band", "band_hz", "in Hz")
     add("--window", dest="window_s", nargs=2, type=float, metavar=("FROM", "TO"), help="in s")
     add("--duodenum", dest="duodenum_deg", type=float, metavar="DEG", help="its direction")

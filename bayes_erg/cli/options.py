@@ -71,6 +71,11 @@ def add_recording(parser: argparse.ArgumentParser) -> None:
     add_rate(parser)
 
 
+def add_range(parser: argparse.ArgumentParser, flag: str, name: str, text: str) -> None:
+    """An option that takes a low and a high number."""
+    parser.add_argument(flag, dest=name, nargs=2, type=float, metavar=("LO", "HI"), help=text)
+
+
 def add_rate(parser: argparse.ArgumentParser) -> None:
     """The sampling rate of a recording."""
     parser.add_argument("--rate", dest="rate_hz", type=float, metavar="HZ", help="samples a second")

@@ -179,7 +179,7 @@ def _cell(value: Any, column: str = "") -> str:
         return f"{value:g}".replace("-", "−")
     if column.startswith("p_value") and value < 0.001:
         return "< 0.001"
-    if column.startswith(("rhat", "p_value", "probability", "power", "error_rate")):
+    if column.startswith(("rhat", "p_value", "probability", "power", "error_rate", "instability")):
         return f"{value:.3f}"
     if column.startswith("ess"):
         return f"{value:.0f}"

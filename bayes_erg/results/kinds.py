@@ -187,6 +187,8 @@ class Rhythm(Result):
         The features of each signal in each window.
     periods : DataFrame
         Each feature's mean in each period, and its change from baseline.
+    clinical : DataFrame
+        Each period's share of normal windows, instability coefficient and power ratio.
     waterfall : DataFrame
         The clearest signal's spectrum in each window.
     """
@@ -195,6 +197,7 @@ class Rhythm(Result):
     spectra: pd.DataFrame
     windows: pd.DataFrame
     periods: pd.DataFrame
+    clinical: pd.DataFrame
     waterfall: pd.DataFrame
 
 

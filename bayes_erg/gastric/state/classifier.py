@@ -17,7 +17,7 @@ from bayes_erg.core.recordings import RecordingHash
 from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.gastric.state import validation
 from bayes_erg.gastric.state.events import read_periods
-from bayes_erg.gastric.state.rhythm import baseline_cpm, find_rhythm
+from bayes_erg.gastric.state.presence import check_ferret, find_rhythm
 from bayes_erg.gastric.state.search import Choice
 from bayes_erg.gastric.state.validation import FEWEST_WINDOWS, HeldOut
 from bayes_erg.gastric.state.windows import (
@@ -48,7 +48,7 @@ def classify_states(
     events: Source,
     rate_hz: float | None = None,
     *,
-    species: str = "ferret",
+    species: str | None = None,
     channels: Sequence[str] | None = None,
     contacts: int = 1,
     common_average: bool = False,
@@ -69,8 +69,9 @@ def classify_states(
         and late. Any other event starts a state of its name.
     rate_hz : float, optional
         Samples a second, if the recording does not say.
-    species : {"ferret", "human"}
-        Sets the band in which the rhythm is sought, and the windows' length: 60 s or 180 s.
+    species : {"ferret", "human"}, optional
+        Sets the band in which the rhythm is sought, and the windows' length: 60 s or 180 s. It may
+        be left out only if the rhythm is plainly a ferret's.
     channels : list of str, optional
         Which channels to use; by default all.
     contacts : int
@@ -106,13 +107,17 @@ def classify_states(
     """
     inputs = paths_in(recording, events)
     check_choice("protocol", protocol, NULLS)
-    preset, seed = species_named(species), seed_or_new(seed)
+    seed = seed_or_new(seed)
     hashed = RecordingHash(read_recording(recording, rate_hz, channels))
     rng, recording, nulls = np.random.default_rng(seed), hashed.recording, nulls or NULLS[protocol]
     periods = read_periods(events, recording.seconds)
+    preset = species_named(species or "ferret", published=protocol == "published")
     starts, states = window_starts(periods, preset), list(periods["period"].unique())
     _check_counts(starts["period"], states)
     signals = gastric_signals(recording, preset, contacts, common_average=common_average)
+    if species is None:
+        check_ferret(signals, periods, recording.name, np.random.default_rng(seed))
+        species = "ferret"
     settings = {
         "rate_hz": recording.rate_hz,
         "species": species,
@@ -296,7 +301,7 @@ def state_metrics(confusion: pd.DataFrame) -> pd.DataFrame:
 
 def _training_baseline_cpm(windows: Windows, train: np.ndarray, labels: np.ndarray) -> Array:
     """The baseline frequency: that of the first state, in the training windows."""
-    return baseline_cpm(windows, train[labels[train] == 0])
+    return windows.centre_cpm(train[labels[train] == 0])
 
 
 def _check_counts(periods: pd.Series, states: Sequence[str]) -> None:

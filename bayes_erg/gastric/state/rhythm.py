@@ -1,21 +1,19 @@
 """Whether a stomach has a rhythm, and how its features change through a trial."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_erg.core.arrays import Array
-from bayes_erg.core.errors import InputError, check_choice
+from bayes_erg.core.errors import check_choice
 from bayes_erg.core.recordings import RecordingHash
 from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.gastric.state.events import BASELINE, read_periods
+from bayes_erg.gastric.state.periods import clinical_table, period_table, window_table
+from bayes_erg.gastric.state.presence import find_rhythm
 from bayes_erg.gastric.state.windows import (
-    FEATURES,
-    Species,
-    Windows,
-    bipolar,
     cut_windows,
     gastric_signals,
     species_named,
@@ -25,11 +23,8 @@ from bayes_erg.io.recordings.sources import RecordingSource, read_recording
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.results.kinds import Rhythm
 from bayes_erg.results.provenance import fingerprint, provenance
-from bayes_erg.results.summaries import holm, records, stacked
-from bayes_erg.signal.filters import Signals
-from bayes_erg.signal.peaks import find_peaks, published_p_value
+from bayes_erg.results.summaries import records
 
-LEVEL, BIPOLAR_LEVEL = 0.05, 0.015  # the second is the part that is kept for the fallback
 FEWEST_WINDOWS = 3
 
 
@@ -42,6 +37,10 @@ def gastric_rhythm(
     channels: Sequence[str] | None = None,
     contacts: int = 1,
     common_average: bool = False,
+    band_cpm: Sequence[float] | None = None,
+    normal_cpm: Sequence[float] | None = None,
+    window_s: float | None = None,
+    overlap: float = 0,
     test: str = "calibrated",
     seed: int | None = None,
 ) -> Rhythm:
@@ -64,6 +63,13 @@ def gastric_rhythm(
         How many adjacent channels make one paddle. The mean of a paddle's contacts is one signal.
     common_average : bool
         Whether to subtract the mean of all signals from each.
+    band_cpm : (float, float), optional
+        Where the rhythm is sought; by default 1 to 9 cpm in a human, and 6 to 15 in a ferret.
+    normal_cpm : (float, float), optional
+        What counts as normal; by default 2 to 4 cpm in a human, and in a ferret within 1 cpm of
+        the baseline.
+    window_s, overlap : float, optional
+        The windows' length, and the share of each that the next one repeats.
     test : {"calibrated", "published"}
         "calibrated" finds a rhythm in at most 5% of records of noise. "published" is the paper's
         test, which finds one far more often.
@@ -74,7 +80,8 @@ def gastric_rhythm(
     -------
     Rhythm
         Its summary says whether a rhythm was found, and at what frequency. Its `windows` has the
-        features of each signal in each window.
+        features of each signal in each window. Its `clinical` has each period's share of normal
+        windows, instability coefficient and power ratio.
 
     Examples
     --------
@@ -88,7 +95,14 @@ def gastric_rhythm(
     """
     inputs = paths_in(recording, events)
     check_choice("test", test, ("calibrated", "published"))
-    preset, seed = species_named(species), seed_or_new(seed)
+    chosen: dict[str, Any] = {
+        "band_cpm": band_cpm,
+        "normal_cpm": normal_cpm,
+        "window_s": window_s,
+        "overlap": overlap,
+    }
+    preset = species_named(species, **chosen, published=test == "published")
+    seed = seed_or_new(seed)
     hashed = RecordingHash(read_recording(recording, rate_hz, channels))
     recording = hashed.recording
     periods = read_periods(events, recording.seconds)
@@ -106,20 +120,24 @@ def gastric_rhythm(
         signals, preset, baseline, test, np.random.default_rng(seed)
     )
     windows = cut_windows(signals, preset, starts["start_s"].to_numpy())
-    table = window_table(windows, signals.channels, starts, baseline_cpm(windows, at_baseline))
+    centre_cpm = windows.centre_cpm(at_baseline)
+    table = window_table(windows, signals.channels, starts, centre_cpm)
+    clinical = clinical_table(windows, table)
 
     best = (
         tests[tests["signal"].isin(signals.channels)]
-        .sort_values(["p_value", "height"], ascending=[True, False])
+        .sort_values(["rhythm_found", "p_value", "height"], ascending=[False, True, False])
         .iloc[0]
     )
     found = bool(tests["rhythm_found"].any())
-    shown = windows.power[:, signals.channels.index(best["signal"])]
+    number = signals.channels.index(best["signal"])
+    shown = windows.power[:, number]
     tables = {
         "signals": tests,
         "spectra": spectra,
         "windows": table,
-        "periods": _periods(table),
+        "periods": period_table(table),
+        "clinical": clinical,
         "waterfall": pd.DataFrame(
             shown, starts["start_s"], pd.Index(windows.cpm, name="frequency_cpm")
         )
@@ -127,16 +145,26 @@ def gastric_rhythm(
         .rename("power")
         .reset_index(),
     }
-    warning = "The published test finds a rhythm in much pure noise. It is not evidence of one."
+    warnings = [
+        "The published test finds a rhythm in much pure noise. It is not evidence of one."
+    ] * (test == "published")
+    if at_edge := bool(np.isnan(best["peak_cpm"])):
+        warnings.append(
+            f"The power is greatest at an end of the band, {preset.band[0]:g} to "
+            f"{preset.band[1]:g} "
+            "cpm, so any rhythm lies outside it. Check --species and --rate, or give --band."
+        )
     summary = {
         "species": species,
         "test": test,
         "rhythm_found": found,
-        "dominant_frequency_cpm": float(best["peak_cpm"]),
+        "dominant_frequency_cpm": None if at_edge else float(best["peak_cpm"]),
         "best_signal": best["signal"],
         "p_value": float(best["p_value_adjusted"]),
         "signals": records(tests),
-        "warnings": [warning] * (test == "published"),
+        "normal_cpm": (centre_cpm[number] + np.array(preset.edges[1:3])).round(6).tolist(),
+        "clinical": records(clinical[clinical["signal"] == best["signal"]]),
+        "warnings": warnings,
         "notes": list(signals.notes),
     }
     settings = {
@@ -146,112 +174,7 @@ def gastric_rhythm(
         "contacts": contacts,
         "common_average": common_average,
         "test": test,
+        **chosen,
     }
     made = provenance(settings, fingerprint(hashed.digest(), periods), seed=seed)
     return Rhythm("rhythm", tables, xr.DataTree(), summary, made, inputs)
-
-
-def find_rhythm(
-    signals: Signals, species: Species, periods: pd.DataFrame, test: str, rng: np.random.Generator
-) -> tuple[Signals, pd.DataFrame, pd.DataFrame]:
-    """The signals to use, which are bipolar if only those have a rhythm; the tests; the spectra."""
-    several = len(signals.channels) > 1
-    levels = (
-        (LEVEL, LEVEL) if test == "published" else (LEVEL - several * BIPOLAR_LEVEL, BIPOLAR_LEVEL)
-    )
-    tests, spectra = _rhythm_tests(signals, species, periods, test, levels[0], rng)
-    if several and not tests["rhythm_found"].any():
-        pairs = bipolar(signals)
-        more = (
-            _rhythm_tests(pairs, species, periods, test, levels[1], rng)
-            if np.ptp(pairs.values)
-            else None
-        )
-        if more and more[0]["rhythm_found"].any():
-            return pairs, pd.concat([tests, more[0]], ignore_index=True), more[1]
-    return signals, tests, spectra
-
-
-def baseline_cpm(windows: Windows, chosen: np.ndarray) -> Array:
-    """Each signal's mean dominant frequency in these windows."""
-    return pd.DataFrame(windows.dominant_cpm[chosen]).mean().to_numpy()
-
-
-def window_table(
-    windows: Windows, names: Sequence[str], starts: pd.DataFrame, centre_cpm: Array
-) -> pd.DataFrame:
-    """A row for each signal and window."""
-    features, total = windows.features(centre_cpm), windows.power.sum(axis=-1)
-    return stacked(
-        (
-            {"signal": name},
-            starts.assign(**dict(zip(FEATURES, features[:, k].T, strict=True)), power=total[:, k]),
-        )
-        for k, name in enumerate(names)
-    )
-
-
-def _rhythm_tests(
-    signals: Signals,
-    species: Species,
-    periods: pd.DataFrame,
-    test: str,
-    level: float,
-    rng: np.random.Generator,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    time_s = np.arange(len(signals.values)) / signals.rate_hz
-    inside = np.any(
-        [(p.start_s <= time_s) & (time_s < p.end_s) for p in periods.itertuples()], axis=0
-    )
-    span = slice(inside.argmax(), len(inside) - inside[::-1].argmax())
-    blanked = (signals.blanked | ~inside[:, None])[span]
-    usable = (~blanked).sum(axis=0) / signals.rate_hz >= 2 * species.window_s
-    usable &= np.ptp(signals.values[span], axis=0) > 0
-    if not usable.any():
-        raise InputError("Too little of the baseline is free of artefacts to look for a rhythm.")
-    signals = signals.select(np.compress(usable, signals.channels).tolist())
-    band_hz, usual_hz = ((low / 60, high / 60) for low, high in (species.band, species.usual))
-    peaks = find_peaks(signals.values[span], blanked[:, usable], signals.rate_hz, band_hz, usual_hz)
-    table = pd.DataFrame(
-        {"signal": signals.channels, "peak_cpm": 60 * peaks.peak_hz, "height": peaks.height}
-    )
-    if test == "published":
-        windows = cut_windows(
-            signals, species, window_starts(periods, species)["start_s"].to_numpy()
-        )
-        clean = [power[np.isfinite(power[:, 0])] for power in windows.power.swapaxes(0, 1)]
-        table["peak_cpm"] = [windows.cpm[p.sum(axis=0).argmax()] for p in clean]
-        table["p_value"] = table["p_value_adjusted"] = [
-            published_p_value(p) if len(p) > 1 else 1.0 for p in clean
-        ]
-    else:
-        p_values = peaks.p_values(rng)
-        table = table.assign(p_value=p_values, p_value_adjusted=holm(p_values))
-    spectra = stacked(
-        (
-            {"signal": name},
-            {"frequency_cpm": 60 * peaks.hz, "power": power, "background": background},
-        )
-        for name, power, background in zip(
-            signals.channels, peaks.power, peaks.background, strict=True
-        )
-    )
-    return table.assign(rhythm_found=table["p_value_adjusted"] <= level), spectra
-
-
-def _periods(windows: pd.DataFrame) -> pd.DataFrame:
-    """Each feature's mean in each period, and its change from the baseline before it."""
-    long = windows.melt(["signal", "trial", "period"], [*FEATURES, "power"], "feature")
-    table = (
-        long.groupby(["signal", "trial", "period", "feature"], sort=False)["value"]
-        .agg(windows="count", mean="mean")
-        .reset_index()
-    )
-    baseline = (
-        table["mean"]
-        .where(table["period"] == BASELINE)
-        .groupby([table[name] for name in ("signal", "trial", "feature")])
-        .transform("first")
-    )
-    change = (table["mean"] - baseline).mask(table["period"] == BASELINE)
-    return table.assign(change=change, change_percent=100 * change / baseline.replace(0, np.nan))

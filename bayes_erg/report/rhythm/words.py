@@ -14,7 +14,7 @@ def headline(result: Result) -> str:
     """The result in one sentence."""
     summary = result.summary
     if not summary["rhythm_found"]:
-        return "No rhythm was found: no signal has a peak that noise would not give."
+        return "No rhythm was found: no signal has a peak in the band that noise would not give."
     return (
         f"There is a rhythm at {summary['dominant_frequency_cpm']:.2f} cpm, clearest in "
         f"{summary['best_signal']} ({p_text(summary['p_value'])})."
