@@ -9,6 +9,7 @@ from bayes_erg.cli.options import (
     add_analysis,
     add_command,
     add_input_options,
+    add_range,
     add_recording,
     add_run_options,
     add_selection_options,
@@ -22,13 +23,13 @@ def add_commands(commands: Commands) -> None:
     parser = add_analysis(commands, "pulse", "pulse_rates", text, offers=())
     add_recording(parser)
     parser.add_argument("--column", metavar="COL", help="the channel, if there are several")
+    add_range(parser, "--heart", "heart_per_min", "beats a minute (default 30 240)")
+    add_range(parser, "--breathing", "breathing_per_min", "breaths a minute (default 4 42)")
 
     parser = add_command(commands, "scalograms", scalograms)
     add_input_options(parser)
     add_selection_options(parser)
-    parser.add_argument(
-        "--band", dest="band_hz", nargs=2, type=float, metavar=("LO", "HI"), help="in Hz"
-    )
+    add_range(parser, "--band", "band_hz", "in Hz")
     add_run_options(parser, "out/scalograms", offers=())
 
 

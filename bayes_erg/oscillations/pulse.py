@@ -1,43 +1,41 @@
 """Heart and breathing rates over time, from a photoplethysmogram."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.ndimage import maximum_filter1d
 from scipy.signal import resample_poly
 
 from bayes_erg.core.arrays import Array
-from bayes_erg.core.errors import located
-from bayes_erg.core.recordings import RecordingHash
+from bayes_erg.core.recordings import Recording, RecordingHash
 from bayes_erg.io.recordings.sources import RecordingSource, read_recording
 from bayes_erg.io.tabular.tables import paths_in
-from bayes_erg.oscillations.plane import TimeFrequency, checked
-from bayes_erg.oscillations.ridges import ridge
-from bayes_erg.oscillations.transforms import deshape, stft
+from bayes_erg.oscillations.beats import track_breathing, track_heart
 from bayes_erg.results.kinds import PulseRates
 from bayes_erg.results.provenance import fingerprint, provenance
-from bayes_erg.signal.filters import zero_phase
+from bayes_erg.signal.filters import bridged
 
-RATE_HZ = 25
-HEART: dict[str, Any] = {"band_hz": (0.6, 3.6), "window_s": 2.0, "step_hz": 1 / 80, "step_s": 1.0}
-BREATHING: dict[str, Any] = {
-    "band_hz": (0.07, 0.7),
-    "window_s": 7.0,
-    "step_hz": 1 / 240,
-    "step_s": 1.0,
-}
+HEART_PER_MIN, BREATHING_PER_MIN = (30, 240), (4, 42)
+SAMPLES_A_BEAT = 6.25  # at the fastest rate that is sought
 SHORTEST_S, LONGEST_S = 30, 48 * 3600
-# Shares of power near the ridge that noise does not reach.
-GOOD = {"heart": 0.6, "breathing": 0.5}
-FAINTEST = 0.003  # a modulation under about a thousandth of the pulse is no sign of breathing
+FEWEST_BREATHS = 5
+# Shares of power near the ridge that noise does not reach. Breathing's is over an even share.
+# Drift, and the slow waves of blood pressure, pass for breathing at up to thrice the least rate.
+GOOD_HEART, GOOD_BREATHING, GOOD_SLOW_BREATHING = 0.7, 0.13, 0.45
 MOST_FRAMES_SHOWN = 300
 
 
 def pulse_rates(
-    recording: RecordingSource, rate_hz: float | None = None, *, column: str | None = None
+    recording: RecordingSource,
+    rate_hz: float | None = None,
+    *,
+    column: str | None = None,
+    heart_per_min: Sequence[float] = HEART_PER_MIN,
+    breathing_per_min: Sequence[float] = BREATHING_PER_MIN,
 ) -> PulseRates:
     """Track the heart rate and the breathing rate in a photoplethysmogram, second by second.
 
@@ -52,6 +50,8 @@ def pulse_rates(
         Samples a second, if the recording does not say.
     column : str, optional
         The channel to use, if there are several.
+    heart_per_min, breathing_per_min : (float, float)
+        The least and the greatest rate to seek. A rate that lies beyond them is blank.
 
     Returns
     -------
@@ -72,107 +72,108 @@ def pulse_rates(
     inputs = paths_in(recording)
     hashed = RecordingHash(read_recording(recording, rate_hz, None if column is None else [column]))
     recording = hashed.recording
-    if len(recording.channels) > 1:
-        raise recording.error(f"choose one of {', '.join(recording.channels[:20])} with --column.")
-    if not (SHORTEST_S <= recording.seconds <= LONGEST_S and recording.rate_hz >= 8):
-        raise recording.error(
-            f"it needs {SHORTEST_S} s to 48 hours, at 8 Hz or more. Check --rate."
+    ranges = {"heart": tuple(heart_per_min), "breathing": tuple(breathing_per_min)}
+    x, recorded, rate = _samples(recording, ranges)
+    bands = {name: (low / 60, high / 60) for name, (low, high) in ranges.items()}
+    heart = track_heart(x, rate, bands["heart"])
+    tracks = {
+        "heart": heart,
+        "breathing": track_breathing(x, recorded, rate, heart, bands["breathing"]),
+    }
+    time_s = np.arange(int(recording.seconds - 1e-9) + 1.0)
+    # A gap of under a beat is bridged well enough to keep.
+    lost = ~maximum_filter1d(recorded, round(rate / np.median(heart.hz)))
+    lost = np.interp(time_s, np.arange(len(x)) / rate, maximum_filter1d(lost, round(4 * rate))) > 0
+    rates = pd.DataFrame({"time_s": time_s})
+    summary: dict[str, Any] = {"warnings": [], "notes": list(recording.notes)}
+    for name, track in tracks.items():
+        best = max(track.shares.values(), key=np.median)
+        per_min, quality = (
+            pd.Series(np.interp(time_s, track.plane.time_s, values)).mask(lost)
+            for values in (60 * track.hz, best)
         )
-    with located(recording.name):
-        x = checked(recording.to_array())
-    if not np.ptp(x):
-        raise recording.error("the channel is flat.")
-    ratio = Fraction(min(1, RATE_HZ / recording.rate_hz)).limit_denominator(2000)
-    x, rate = (
-        resample_poly((x - x.mean()) / x.std(), *ratio.as_integer_ratio(), padtype="line"),
-        recording.rate_hz * float(ratio),
-    )
-
-    fast = zero_phase(x, rate, 0.5, "highpass", 2)
-    plain = _by_frame(stft(fast, rate, **HEART))
-    # Irregular beats leave holes in the cepstrum, which the plain spectrogram fills.
-    heart = replace(plain, values=plain.values + 2 * _by_frame(deshape(fast, rate, **HEART)).values)
-    # The ridge picks the peak, and the plain spectrum's centre of gravity there gives the rate.
-    peak = plain.values * _near(plain, ridge(heart, 0.05))
-    heart_hz = peak @ plain.frequency_hz / peak.sum(axis=1)
-    harmonics = np.any([_near(plain, k * heart_hz) for k in (1, 2, 3)], axis=0)
-    sources = {
-        name: _by_frame(stft(values, rate, **BREATHING), FAINTEST)
-        for name, values in _modulations(x, rate, heart.time_s, heart_hz).items()
-    }
-    breathing = replace(
-        sources["baseline"], values=np.mean([s.values for s in sources.values()], axis=0)
-    )
-    breathing_hz = ridge(breathing, 0.3)
-    shares = {name: (s.values * _near(s, breathing_hz)).sum(axis=1) for name, s in sources.items()}
-    rates = pd.DataFrame(
-        {
-            "time_s": heart.time_s,
-            "heart_rate_per_min": 60 * heart_hz,
-            "heart_quality": (plain.values * harmonics).sum(axis=1, dtype=float),
-            "breathing_rate_per_min": 60 * breathing_hz,
-            "breathing_quality": max(shares.values(), key=np.median).astype(float),
-        }
-    )
-    summary = rates.drop(columns="time_s").median().to_dict()
-    # In a short record, noise more easily keeps to one slow ridge.
-    needed = GOOD | {
-        "breathing": max(GOOD["breathing"], 0.45 + 0.3 * (30 / recording.seconds) ** 0.5)
-    }
-    summary |= {
-        f"{name}_reliable": bool(summary[f"{name}_quality"] >= needed[name]) for name in GOOD
-    }
-    summary["breathing_by_source"] = {
-        name: 60 * float(np.median(ridge(s, 0.3))) for name, s in sources.items()
-    }
-    summary["warnings"] = [
-        f"The {name} rate is unreliable: its ridge holds little of the power, as one in noise does."
-        for name in GOOD
-        if not summary[f"{name}_reliable"]
-    ]
+        rates[f"{name}_rate_per_min"] = per_min.where(per_min.between(*ranges[name]))
+        rates[f"{name}_quality"] = quality
+        doubt = _doubt(name, per_min.dropna(), quality.median(), track.even_share, ranges[name])
+        inside = ranges[name][0] <= per_min.median() <= ranges[name][1]
+        summary[f"{name}_rate_per_min"] = per_min.median() if inside else None
+        summary |= {f"{name}_quality": quality.median(), f"{name}_reliable": not doubt}
+        summary["warnings"] += [doubt] * bool(doubt)
+    summary["breathing_by_source"] = {k: 60 * v for k, v in tracks["breathing"].alone_hz.items()}
+    if lost.any():
+        summary["notes"].append(f"{lost.sum()} s lie in or beside a gap, and have no rates.")
     step = 1 + len(rates) // MOST_FRAMES_SHOWN
     planes = {
         name: xr.DataArray(
-            tf.values[::step], {"time_s": tf.time_s[::step], f"{name}_hz": tf.frequency_hz}
+            t.plane.values[: len(heart.hz) : step],
+            {"time_s": t.plane.time_s[: len(heart.hz) : step], f"{name}_hz": t.plane.frequency_hz},
         )
-        for name, tf in {"heart": heart, "breathing": breathing}.items()
+        for name, t in tracks.items()
     }
-    tree = xr.DataTree.from_dict({"spectrograms": xr.Dataset(planes)})
     settings = {"rate_hz": recording.rate_hz, "column": recording.channels[0]}
-    return PulseRates(
-        "pulse",
-        {"rates": rates},
-        tree,
-        summary | {"notes": list(recording.notes)},
-        provenance(settings, fingerprint(hashed.digest())),
-        inputs,
+    settings |= {f"{name}_per_min": limits for name, limits in ranges.items()}
+    made = provenance(settings, fingerprint(hashed.digest()))
+    tree = xr.DataTree.from_dict({"spectrograms": xr.Dataset(planes)})
+    return PulseRates("pulse", {"rates": rates}, tree, summary, made, inputs)
+
+
+def _samples(
+    recording: Recording, ranges: dict[str, tuple[float, ...]]
+) -> tuple[Array, np.ndarray, float]:
+    """Standardised samples with their gaps bridged, which were recorded, and their rate."""
+    if len(recording.channels) > 1:
+        raise recording.error(f"choose one of {', '.join(recording.channels[:20])} with --column.")
+    for name, limits in ranges.items():
+        if not (len(limits) == 2 and 1 <= limits[0] <= limits[1] / 1.5 <= 1000):
+            raise recording.error(
+                f"the {name} range must be two rates from 1 to 1,500 a minute, of which the second "
+                "is at least 1.5 times the first."
+            )
+    fastest_hz = ranges["heart"][1] / 60
+    if recording.seconds > LONGEST_S or recording.rate_hz < 2 * fastest_hz:
+        raise recording.error(
+            f"it needs at most 48 hours, at {2 * fastest_hz:g} Hz or more. Check --rate."
+        )
+    x = recording.to_array()[:, 0]
+    recorded = np.isfinite(x)
+    if recorded.sum() < SHORTEST_S * recording.rate_hz:
+        raise recording.error(f"it needs {SHORTEST_S} s of samples or more. Check --rate.")
+    if not np.ptp(x[recorded]):
+        raise recording.error("the channel is flat.")
+    x = bridged((x - x[recorded].mean()) / x[recorded].std(), ~recorded, round(recording.rate_hz))
+    ratio = Fraction(np.ceil(SAMPLES_A_BEAT * fastest_hz) / recording.rate_hz).limit_denominator(
+        2000
+    )
+    x, rate = (
+        resample_poly(x, *ratio.as_integer_ratio(), padtype="symmetric"),
+        recording.rate_hz * float(ratio),
+    )
+    return (
+        x,
+        recorded[(np.arange(len(x)) / float(ratio)).astype(int).clip(max=len(recorded) - 1)],
+        rate,
     )
 
 
-def _by_frame(transform: TimeFrequency, floor: float = 1e-9) -> TimeFrequency:
-    """Shares of each time's power, so that a loud artefact counts for no more than its length."""
-    power = np.abs(transform.values) ** 2 + floor**2
-    return replace(transform, values=power / power.sum(axis=1, keepdims=True))
-
-
-def _near(transform: TimeFrequency, ridge_hz: Array) -> np.ndarray:
-    return np.abs(transform.frequency_hz - ridge_hz[:, None]) <= 2 * (transform.resolution_hz or 0)
-
-
-def _modulations(x: Array, rate_hz: float, time_s: Array, heart_hz: Array) -> dict[str, Array]:
-    """The three traces of breathing. The pulse's come from shifting its fundamental to zero."""
-    usual = float(np.median(heart_hz))
-    slow_hz = zero_phase(
-        np.interp(np.arange(len(x)) / rate_hz, time_s, heart_hz), rate_hz, 0.05, "lowpass", 2
-    )
-    pulse = zero_phase(x, rate_hz, usual / 2, "highpass") * np.exp(
-        -2j * np.pi * slow_hz.cumsum() / rate_hz
-    )
-    pulse = zero_phase(pulse, rate_hz, 0.45 * usual, "lowpass")
-    turning = np.angle(pulse[1:] * pulse[:-1].conj())
-    traces = {
-        "baseline": x,
-        "height": np.abs(pulse),
-        "rate": np.r_[turning[0], turning] * rate_hz / (2 * np.pi * usual),
-    }
-    return {name: zero_phase(values, rate_hz, 0.08, "highpass") for name, values in traces.items()}
+def _doubt(
+    name: str, per_min: pd.Series, quality: float, even_share: float, limits: tuple[float, ...]
+) -> str | None:
+    """Why a rate is not to be relied on."""
+    if not limits[0] <= per_min.median() <= limits[1]:
+        return (
+            f"The {name} rate is blank: its ridge lies outside {limits[0]:g} to {limits[1]:g} a "
+            f"minute. Check --rate, or give another range with --{name}."
+        )
+    needed = GOOD_HEART
+    if name == "breathing":
+        if per_min.sum() / 60 < FEWEST_BREATHS:
+            return f"The breathing rate is unreliable: it rests on under {FEWEST_BREATHS} breaths."
+        # In a short record, noise more easily keeps to one ridge.
+        is_slow = per_min.median() < 3 * limits[0]
+        needed = max(even_share + GOOD_BREATHING, is_slow * GOOD_SLOW_BREATHING)
+        needed += 0.3 * (SHORTEST_S / len(per_min)) ** 0.5
+    if quality < needed:
+        return (
+            f"The {name} rate is unreliable: its ridge holds little of the power, as noise's does."
+        )
+    return None

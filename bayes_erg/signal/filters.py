@@ -35,12 +35,24 @@ class Signals:
 
 
 def zero_phase(
-    values: Array, rate_hz: float, edges_hz: float | Sequence[float], kind: str, order: int = 4
+    values: Array,
+    rate_hz: float,
+    edges_hz: float | Sequence[float],
+    kind: str,
+    order: int = 4,
+    *,
+    mirror: bool = False,
 ) -> Array:
-    """A Butterworth filter run forwards and backwards along the first axis."""
+    """A Butterworth filter run forwards and backwards along the first axis.
+
+    The ends are extended by turning the signal about its last sample, which keeps a trend. Where
+    that sample is anywhere on a fast wave it makes a step, and the ends should `mirror` instead.
+    """
     sections = butter(order, edges_hz, kind, fs=rate_hz, output="sos")
     settling = min(len(values) - 1, round(3 * rate_hz / np.min(edges_hz)))
-    return sosfiltfilt(sections, values, axis=0, padlen=settling)
+    return sosfiltfilt(
+        sections, values, axis=0, padtype="even" if mirror else "odd", padlen=settling
+    )
 
 
 def analytic_signal(values: Array) -> np.ndarray:

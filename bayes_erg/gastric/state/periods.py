@@ -31,7 +31,7 @@ def window_table(
 ) -> pd.DataFrame:
     """A row for each signal and window. One with no clear peak has no dominant frequency."""
     features, total = windows.features(centre_cpm), windows.power.sum(axis=-1)
-    cells = np.ptp(windows.cpm) * windows.species.window_s / 60
+    cells = float(np.ptp(windows.cpm)) * windows.species.window_s / 60
     if cells >= FEWEST_CELLS and not windows.species.published:
         clear = _clear_peaks(windows, cells)
         features[..., 0] = np.where(clear.any(axis=-1), windows.cpm[clear.argmax(axis=-1)], np.nan)

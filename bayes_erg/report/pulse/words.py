@@ -12,9 +12,11 @@ def figures(result: Result) -> Figures:
 
 def headline(result: Result) -> str:
     """The result in one sentence."""
-    heart, breathing = (
-        f"{result.summary[f'{name}_rate_per_min']:.1f} a minute"
-        + ("" if result.summary[f"{name}_reliable"] else " (unreliable)")
-        for name in ("heart", "breathing")
-    )
+    heart, breathing = (_in_words(result, name) for name in ("heart", "breathing"))
     return f"The median heart rate is {heart}, and the breathing rate {breathing}."
+
+
+def _in_words(result: Result, name: str) -> str:
+    if (rate := result.summary[f"{name}_rate_per_min"]) is None:
+        return "outside the range that was searched"
+    return f"{rate:.1f} a minute" + " (unreliable)" * (not result.summary[f"{name}_reliable"])
