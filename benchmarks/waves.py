@@ -4,6 +4,7 @@
 """
 
 import sys
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -85,6 +86,37 @@ def noise():
         print(name, "propagation claimed in", rate(table["propagation_found"]), shares, flush=True)
 
 
+def plane_wave(layout, noise, rng):
+    """The arguments of `wave_directions` for a wave of height 1, and its speed."""
+    if layout == "cortex":
+        positions, towards = grid_positions(10, 0.4), rng.uniform(0, 2 * np.pi)
+        along = positions[["x_mm", "y_mm"]].to_numpy() @ [np.cos(towards), np.sin(towards)]
+        phase = 2 * np.pi * rng.uniform(5, 9) * (np.arange(600)[:, None] / 100 - along / 200)
+        samples = np.cos(phase) + rng.normal(0, noise, phase.shape)
+        return (pd.DataFrame(samples, columns=positions["electrode"]), positions, 100), (1, 13), 200
+    towards = rng.uniform(0, 360) + rng.uniform(-70, 70, 1 if layout == "stomach" else 15)
+    samples = simulate_array(towards, minutes=20, rate_hz=1, noise=noise, seed=rng.integers(2**31))
+    return (samples, grid_positions(), 1), (0.015, 0.25), 4
+
+
+def speed(count=100, seed=16):
+    for layout, noise in product(("cortex", "stomach", "turning"), (0.1, 0.5, 1, 2)):
+        rows = []
+        for rng in np.random.default_rng(seed).spawn(count):
+            arguments, band_hz, truth = plane_wave(layout, noise, rng)
+            found = wave_directions(*arguments, band_hz=band_hz, seed=1).summary
+            names = ("median_speed", "speed_lower", "speed_upper")
+            rows.append([(found[f"{name}_mm_s"] or np.nan) / truth for name in names])
+        ratio, lower, upper = np.transpose(rows)
+        given = np.isfinite(lower)
+        print(
+            f"{layout}, noise {noise}: blank {rate(np.isnan(ratio))}; worst error "
+            f"{np.nanmax(np.abs(ratio - 1), initial=0):.1%}; {given.sum()} intervals cover "
+            f"{rate((lower[given] <= 1) & ~(upper[given] < 1)) if given.any() else ''}",
+            flush=True,
+        )
+
+
 def cohorts(count=100):
     rows = []
     for seed in range(count):
@@ -124,5 +156,5 @@ def recordings():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("peers", "noise", "cohorts", "recordings"):
+    for part in sys.argv[1:] or ("peers", "noise", "speed", "cohorts", "recordings"):
         globals()[part]()

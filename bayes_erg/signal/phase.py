@@ -52,11 +52,14 @@ class Mesh:
         their noise.
         """
         wavelength = 2 * np.pi / max(np.median(np.abs(self.gradient(analytic))), 1e-12)
+        reach = min(wavelength / 60, np.abs(self.places - self.places[:, None]).max() / 10)
+        return replace(self, to_gradient=self.pooling(reach) @ self.to_gradient)
+
+    def pooling(self, reach: float) -> csr_array:
+        """Weights that average over the electrodes within about this distance of each."""
         apart = np.abs(self.places - self.places[:, None])
-        reach = min(wavelength / 60, apart.max() / 10)
         weights = np.exp(-((apart / reach) ** 2) / 2) * (apart < 2.5 * reach)
-        pooling = csr_array((weights / weights.sum(axis=1, keepdims=True)).astype(np.float32))
-        return replace(self, to_gradient=pooling @ self.to_gradient)
+        return csr_array((weights / weights.sum(axis=1, keepdims=True)).astype(np.float32))
 
     def gradient(self, analytic: np.ndarray) -> np.ndarray:
         """Of signals shaped (electrode, time). Products, unlike raw phases, never wrap."""

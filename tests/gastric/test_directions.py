@@ -5,6 +5,7 @@ from scipy.ndimage import gaussian_filter
 
 from bayes_erg import InputError, grid_positions, simulate_array, wave_directions, write_report
 from bayes_erg.signal.phase import sustained
+from tests.conftest import CASES
 
 GRID = grid_positions()
 
@@ -99,3 +100,25 @@ def test_the_paced_heart(shared, tmp_path):
 def test_bad_input_is_refused(positions, options, message):
     with pytest.raises(InputError, match=message):
         wave_directions(plane_wave(GRID), positions, **{"rate_hz": 1} | options)
+
+
+@pytest.mark.parametrize("noise", [0, 0.3, 0.6, 1])
+def test_noise_does_not_slow_the_wave(rng, noise):
+    samples = np.load(CASES / "others/plane_200mm_s.npy")
+    samples = samples + rng.normal(0, noise, samples.shape)
+    positions = CASES / "others/plane_positions.csv"
+    summary = wave_directions(samples, positions, 100, band_hz=(1, 13), seed=1).summary
+    assert summary["speed_lower_mm_s"] < 200 < summary["speed_upper_mm_s"]
+    if noise == 0 or not summary["warnings"]:
+        assert summary["median_speed_mm_s"] == pytest.approx(200, rel=0.1)
+
+
+def test_a_wave_that_comes_and_goes_or_spreads_keeps_its_speed(rng):
+    positions = grid_positions(8, 10)
+    distance = np.hypot(positions.x_mm + 5, positions.y_mm - 35).to_numpy()
+    time_s = np.arange(3000)[:, None]
+    wave = np.cos(2 * np.pi * 0.05 * (time_s - distance / 4)) * (time_s % 1000 < 500)
+    samples = pd.DataFrame(wave + rng.normal(0, 0.5, wave.shape), columns=positions.electrode)
+    result = wave_directions(samples, positions, 1, seed=1)
+    assert result.summary["median_speed_mm_s"] == pytest.approx(4, rel=0.04)
+    assert result.field.speed_mm_s.median() == pytest.approx(4, rel=0.04)

@@ -21,6 +21,7 @@ from bayes_erg.results.kinds import WaveDirections
 from bayes_erg.results.provenance import fingerprint, provenance
 from bayes_erg.signal import phase
 from bayes_erg.signal.filters import Signals, analytic_signal, slow_signals, zero_phase
+from bayes_erg.signal.speed import WIDEST, wave_speed
 
 GASTRIC_BAND_HZ = (0.015, 0.25)
 # Durations are in cycles; at 3 cpm these are the paper's 2 s, and 120 s and 180 s.
@@ -64,7 +65,8 @@ def wave_directions(
     Returns
     -------
     WaveDirections
-        Its summary says whether propagation was found, and gives the mean direction and the speed.
+        Its summary says whether propagation was found, and gives the mean direction, and the speed
+        with its 95% interval.
 
     Examples
     --------
@@ -91,25 +93,40 @@ def wave_directions(
         raise InputError(f"{name}: the channels have one phase, so there is no direction to find.")
     is_sustained = phase.sustained(pgd, SUSTAINED * cycle)
     headings = -gradient * (1 / np.abs(gradient))  # a wave travels down the gradient
-    turning = np.angle(analytic[:, 1:] * analytic[:, :-1].conj()) * signals.rate_hz
-    speeds = turning / np.abs(gradient[:, 1:])
+    memory = signals.rate_hz / (band_hz[1] - band_hz[0])
+    speed = wave_speed(analytic, mesh, cycle, memory)
 
     # Noise in a narrow band keeps its heading for longer, and so needs longer blocks.
-    blocks = int(len(pgd) / (3 * max(cycle, signals.rate_hz / (band_hz[1] - band_hz[0]))))
+    blocks = int(len(pgd) / (3 * max(cycle, memory)))
     p_value = None
     if blocks >= STEADY_BLOCKS[0]:
         p_value = phase.steadiness_p_value(headings, min(blocks, STEADY_BLOCKS[1]), rng)
     found = None if p_value is None else p_value <= STEADY_LEVEL
     used = is_sustained if is_sustained.mean() > 0.05 else np.isfinite(pgd)
     shift_deg, directions = _directions(headings, is_sustained, BLOCK * cycle, duodenum_deg)
-    speed = float(np.nanmedian(speeds[:, used[1:]]))
+    speeds = {
+        f"{name}_mm_s": None if found is False or np.isnan(value) else value * signals.rate_hz
+        for name, value in (
+            ("median_speed", speed.estimate),
+            ("speed_lower", speed.lower),
+            ("speed_upper", speed.upper),
+        )
+    }
+    warnings = []
+    if found is not False and speed.lower < 2.5 * mesh.spacing / cycle:
+        warnings.append("The waves are so slow for this spacing that directions may alias.")
+    if found is not False and np.isnan(speed.estimate):
+        warnings.append(
+            f"The speed is blank, since the record is too short, noisy or changeable to give it "
+            f"within {WIDEST:.0%}."
+        )
     summary = {
         "propagation_found": found,
         "p_value": p_value,
         "mean_direction_deg": None
         if found is False
         else _degrees(np.nansum(headings[:, used])).item(),
-        "median_speed_mm_s": None if found is False else speed,
+        **speeds,
         "frequency_hz": frequency_hz,
         "median_directionality": float(np.nanmedian(pgd)),
         "sustained_share": float(is_sustained.sum() / np.isfinite(pgd).sum()),
@@ -118,15 +135,13 @@ def wave_directions(
         "duodenum_deg": duodenum_deg,
         "peak_shift_deg": shift_deg,
         "band_hz": list(band_hz),
-        "warnings": [],
+        "warnings": warnings,
         "notes": list(signals.notes),
     }
-    if found is not False and speed < 2.5 * frequency_hz * mesh.spacing:
-        summary["warnings"] = ["The waves are so slow for this spacing that directions may alias."]
     step = 1 + len(pgd) // 20_000
     time_s = np.arange(kept.start, kept.stop) / signals.rate_hz
     tables = {
-        "field": _field(signals.channels, mesh, headings, speeds),
+        "field": _field(signals.channels, mesh, headings, speed.by_electrode * signals.rate_hz),
         "directionality": pd.DataFrame(
             {"time_s": time_s, "pgd": pgd.astype(float), "sustained": is_sustained}
         )[::step].reset_index(drop=True),
@@ -207,6 +222,11 @@ def _analytic(
         filtered / filtered.std(axis=1, keepdims=True), rate, nperseg=segment, nfft=4 * segment
     )
     frequency_hz = float(hz[(hz * power.mean(axis=0)).argmax()])  # drift must not win
+    if not band_hz[0] < frequency_hz < band_hz[1]:
+        raise InputError(
+            f"{name}: the strongest rhythm, at {frequency_hz:.2g} Hz, lies outside the band. Check "
+            "--rate, or give a --band that holds it."
+        )
     edge = round(min(EDGE * rate / frequency_hz, 0.15 * length))
     kept = slice(max(edge, round(start * rate)), min(length - edge, round(end * rate)))
     if kept.stop - kept.start < 0.7 * FEWEST_CYCLES * rate / frequency_hz:
@@ -239,6 +259,6 @@ def _field(
             "y_mm": mesh.places.imag,
             "direction_deg": _degrees(mean),
             "steadiness": np.abs(mean).astype(float),
-            "speed_mm_s": pd.DataFrame(speeds.T).median().astype(float),
+            "speed_mm_s": speeds,
         }
     )

@@ -15,10 +15,15 @@ def headline(result: Result) -> str:
     summary = result.summary
     if summary["propagation_found"] is False:
         return "No propagation was found: the waves keep no steadier a direction than noise would."
-    heading = (
-        f"towards {summary['mean_direction_deg']:.0f}° on average, at "
-        f"a phase speed of {summary['median_speed_mm_s']:.1f} mm/s"
+    heading = f"towards {summary['mean_direction_deg']:.0f}° on average"
+    speed, lower, upper = (
+        summary.get(f"{name}_mm_s") for name in ("median_speed", "speed_lower", "speed_upper")
     )
+    limits = f"{lower:.1f} to {upper:.1f}" if lower and upper else ""
+    if speed:
+        heading += f", at a phase speed of {speed:.1f} mm/s" + f" ({limits})" * bool(limits)
+    elif limits:
+        heading += f", at a phase speed somewhere from {limits} mm/s"
     text = f"Waves travel {heading}."
     if summary["propagation_found"] is None:
         text = f"The phase moves {heading}, but the record is too short to test that against noise."
