@@ -33,6 +33,8 @@ def _add_direction_commands(commands: Commands) -> None:
     add("data", type=Path, metavar="DATA", help="a table with a row an angle")
     add("--column", required=True, metavar="COL", help="the angles")
     add("--unit", required=True, choices=("degrees", "radians"))
+    add("--axial", action="store_true", help="orientations, in which 10° and 190° are the same")
+    add("--compass", action="store_true", help="bearings clockwise from north, or points like NNE")
     add("--components", type=int, metavar="K", help="default: from 1 to 4 by BIC")
     add("--method", choices=("bayes", "em", "dictionary", "published"), help="default bayes")
     add("--block", metavar="COL", help="groups within which angles may be dependent")

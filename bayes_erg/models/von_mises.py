@@ -12,6 +12,7 @@ from bayes_erg.stan.chain import Warmup
 from bayes_erg.stan.sampling import Diagnostics, Draws, Plan, sample, scattered
 
 KAPPA_MAX = 1e7
+HARMONICS = (0.6, 0.2, 0.1, 0.1)
 STARTS = 12
 FEWEST_MEMBERS = 2
 PLAN = Plan("von_mises", Warmup(100, acceptance=0.9), 300, 300, ("density",), 400, 5e-4)
@@ -68,6 +69,17 @@ class Angles:
     @property
     def discounted(self) -> Array:
         return self.count * self.effective / self.count.sum()
+
+    def uniformity_p_value(self) -> float:
+        """Rayleigh's tests of the first harmonics, which share the level as `HARMONICS` has it."""
+        n, least = self.effective, 1.0
+        for k, share in enumerate(HARMONICS, 1):
+            length = abs(np.average(self.vectors**k, weights=self.count))
+            # Angles that were rounded to the quarters of a turn have a fourth harmonic of 1.
+            if k < len(HARMONICS) or length < 0.999:
+                tail = np.exp(np.sqrt(1 + 4 * n + 4 * n**2 * (1 - min(length, 1) ** 2)) - 1 - 2 * n)
+                least = min(least, tail / share)
+        return float(least)
 
     def histogram(self, bins: int, values: Array | float = 1.0) -> Array:
         """Counts in equal bins, the first of which is centred on zero."""

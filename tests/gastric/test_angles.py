@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bayes_erg import InputError, fit_angles, load
+from bayes_erg import ConvergenceError, InputError, fit_angles, load, write_report
 from bayes_erg.cli import main
-from bayes_erg.models.von_mises import Angles, Mixture, dictionary, fit_dictionary
+from bayes_erg.models.von_mises import Angles, Mixture, dictionary, fit_dictionary, sample_mixture
+from tests.conftest import CASES
 from tests.particles.arviz_checks import assert_arviz_reads
 
 QUIET = {"seed": 1, "progress": False}
@@ -112,3 +113,57 @@ def test_the_wrong_unit_is_refused(rng):
         fit_angles(rng.uniform(0, 360, 50), unit="radians")
     with pytest.raises(InputError, match="--unit radians"):
         fit_angles(rng.uniform(0, 6, 50), unit="degrees")
+
+
+def test_a_code_for_missing_is_not_an_angle():
+    table = pd.read_csv(CASES / "others/angles_999.csv")
+    for code in (999, -99, -1):
+        with pytest.raises(InputError, match=f"is {code}, which may be a code"):
+            fit_angles(table.replace(999, code), "dir", unit="degrees")
+    fit = fit_angles(table.replace(999, np.nan), "dir", unit="degrees", method="em", **QUIET)
+    assert fit.components.mean_deg.item() == pytest.approx(
+        stats.circmean(table.dir[table.dir < 999], 360)
+    )
+    assert fit.components.kappa.item() == pytest.approx(4, abs=0.6)
+
+
+def test_axial_angles_have_one_axis(tmp_path):
+    fit = fit_angles(CASES / "others/angles_axial.csv", "dir", unit="degrees", axial=True, **QUIET)
+    assert (fit.components.mean_deg.item() + 90) % 180 - 90 == pytest.approx(0, abs=3)
+    assert fit.density.density.mean() == pytest.approx(1 / (2 * np.pi))
+    assert "1 axis" in write_report(fit, tmp_path).read_text()
+
+
+def test_bearings_may_be_points_of_the_compass(tmp_path):
+    table = pd.DataFrame(
+        {"angle": ["W"] * 11 + ["wnw", "WSW", "NW", "SW", None] * 3, "k": range(26)}
+    )
+    fit = fit_angles(table, unit="degrees", compass=True, components=1, method="em", **QUIET)
+    assert fit.components.mean_deg.item() == pytest.approx(270)
+    assert "clockwise from north: 270°" in write_report(fit, tmp_path).read_text()
+
+
+def test_uniform_angles_get_no_direction(rng, tmp_path):
+    def p_value(radians):
+        return Angles.of(radians, np.ones(len(radians))).uniformity_p_value()
+
+    for count, step in ((8, 1e-9), (60, 1e-9), (60, np.pi / 2)):
+        uniform = (rng.uniform(0, 2 * np.pi, (2000, count)) / step).round() * step
+        assert np.mean([p_value(each) <= 0.05 for each in uniform]) < 0.06
+    for modes in (1, 2, 3, 4):
+        assert p_value(rng.vonmises(2 * np.pi * np.arange(200) / modes, 20)) < 1e-3
+    fit = fit_angles(np.arange(0, 360, 7), unit="degrees", **QUIET)
+    assert fit.summary["components"][0]["mean_deg"] is None
+    assert "No direction was found" in write_report(fit, tmp_path).read_text()
+
+
+def test_a_better_fit_that_did_not_converge_is_named(rng, monkeypatch):
+    def sample(angles, start, *rest):
+        if len(start.weight) == 2:
+            raise ConvergenceError("It did not.")
+        return sample_mixture(angles, start, *rest)
+
+    monkeypatch.setattr("bayes_erg.models.von_mises.sample_mixture", sample)
+    monkeypatch.setattr("bayes_erg.gastric.directions.densities.TRIED", (1, 2))
+    fit = fit_angles(rng.vonmises(np.arange(300) % 2 * 2, 8), unit="radians", **QUIET)
+    assert fit.summary["warnings"][0].startswith("2 components fit best")

@@ -15,8 +15,8 @@ from bayes_erg.core.errors import InputError, listing
 from bayes_erg.core.jobs import Job
 from bayes_erg.core.shipping import TravellingFile
 from bayes_erg.core.waveforms import REFERENCE
-from bayes_erg.gastric.directions.angles import read_angles
 from bayes_erg.gastric.directions.propagation import turned_to_duodenum, wave_directions
+from bayes_erg.gastric.directions.reading import read_angles
 from bayes_erg.io.recordings.sources import RecordingSource, header_of
 from bayes_erg.io.recordings.tables import read_positions
 from bayes_erg.io.tabular.cells import key_of

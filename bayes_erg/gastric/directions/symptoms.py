@@ -12,15 +12,10 @@ from bayes_erg.core.errors import InputError, check_choice, listing, located
 from bayes_erg.core.jobs import Job
 from bayes_erg.core.seeds import seed_or_new
 from bayes_erg.gastric.directions import cohort
-from bayes_erg.gastric.directions.angles import (
-    Density,
-    angles_of,
-    density_table,
-    fit_density,
-    some_draws,
-)
+from bayes_erg.gastric.directions.densities import Density, density_table, fit_density, some_draws
 from bayes_erg.gastric.directions.features import BINS, FEATURES, transport_features
 from bayes_erg.gastric.directions.propagation import GASTRIC_BAND_HZ
+from bayes_erg.gastric.directions.reading import angles_of
 from bayes_erg.gastric.directions.regression import Scores, outlying_controls, regress
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.models import offset, von_mises
@@ -134,7 +129,7 @@ def fit_symptoms(
 
     with Job(cores=cores, progress=progress) as job:
         covariance = np.zeros((len(data), len(terms) + 1, len(terms) + 1))
-        found = None
+        found, doubts = None, list[str]()
         if directions is not None:
             found = cohort.directions_in_table(directions, data["subject"], array.duodenum_deg)
         elif recordings is not None:
@@ -144,7 +139,7 @@ def fit_symptoms(
             data = data.join(found.propagation)
         if found:
             compile_all([von_mises.PLAN, offset.PLAN] * (method == "bayes"), job)
-            draws, tables = _features(data, found.by_subject, method, for_densities, job)
+            draws, tables, doubts = _features(data, found.by_subject, method, for_densities, job)
             data[list(FEATURES)] = draws.mean(axis=1)
             centred = (draws - draws.mean(axis=1, keepdims=True))[..., :2]
             covariance[:, 1:, 1:] = centred.mT @ centred / draws.shape[1]
@@ -172,7 +167,7 @@ def fit_symptoms(
         "score": score,
         "features": terms,
         "subjects": records(data[["subject", "probability_above", "anomalous"]]),
-        "warnings": fit.summary["warnings"] + _warnings(data),
+        "warnings": fit.summary["warnings"] + doubts + _warnings(data),
         "notes": found.notes if found else [],
     }
     if not len(features):
@@ -201,8 +196,8 @@ def _features(
     method: str,
     rng: np.random.Generator,
     job: Job,
-) -> tuple[Array, dict[str, pd.DataFrame]]:
-    """Draws of each subject's features, and the tables that show where they came from."""
+) -> tuple[Array, dict[str, pd.DataFrame], list[str]]:
+    """Draws of each subject's features, the tables that show their source, and any warnings."""
 
     def fit(task: tuple[str, pd.DataFrame, np.random.Generator]) -> tuple[Density, pd.DataFrame]:
         subject, rows, stream = task
@@ -247,7 +242,12 @@ def _features(
         for own, (d, _) in zip(labels, fits, strict=True)
         if d.diagnostics
     ]
-    return draws, tables | ({"diagnostics": stacked(checks)} if checks else {})
+    doubts = [
+        f"For {own['subject']}, {text}"
+        for own, (d, _) in zip(labels, fits, strict=True)
+        for text in d.warnings
+    ]
+    return draws, tables | ({"diagnostics": stacked(checks)} if checks else {}), doubts
 
 
 def _abnormal_fraction_line(data: pd.DataFrame) -> dict[str, Any]:

@@ -18,6 +18,10 @@ def fitted_density(result: Result) -> Figure:
         rows = rows.assign(observed=rows["observed"].groupby(rows.index // 5).transform("mean"))
     draw_density(polar, rows, COLOURS[0])
     draw_density(flat, rows, COLOURS[0], polar=False)
+    if result.summary.get("compass"):
+        polar.set(theta_direction=-1, theta_offset=np.pi / 2, xticklabels="NESW")
+        flat.set_xticks(range(-180, 181, 90), ["S", "W", "N", "E", "S"])
+        flat.set_xlabel("Bearing")
     return figure
 
 
