@@ -1,6 +1,8 @@
 """The command `experts`."""
 
+import argparse
 from pathlib import Path
+from typing import Any
 
 from bayes_erg.cli.options import Commands, add_analysis
 
@@ -14,7 +16,7 @@ def add_commands(commands: Commands) -> None:
     add("--by-class", metavar="F", help="the terms that differ by class (default all)")
     add("--random", metavar="F", help="random effects (default an intercept; 0 for none)")
     add("--gate", metavar="F", help="baseline covariates that predict the class")
-    add("--subject", metavar="COL", help="the subjects (default: a column named subject or id)")
+    add("--subject", metavar="COL", help="the subjects (default: a column named so; or none)")
     add("--classes", nargs="+", type=int, metavar="K", help="one, or several (default 1 2 3)")
     add("--method", choices=("bayes", "em"), help="default bayes")
     add("--criterion", choices=("bic", "loo"), help="for choosing K (default bic)")
@@ -22,4 +24,14 @@ def add_commands(commands: Commands) -> None:
     add("--variances", choices=("shared", "residual", "class"), help="which differ by class")
     add("--time", metavar="COL", help="the figure's axis (default: the first term that varies)")
     add("--label", metavar="COL", help="such as response, to set against the classes")
+    add(
+        "--reference", nargs="+", action=_Levels, metavar="COL=LEVEL", help="a factor's first level"
+    )
     add("--starts", type=int, help="for EM (default 20)")
+
+
+class _Levels(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, _: Any = None) -> None:
+        if not all("=" in text for text in values):
+            parser.error("--reference takes COL=LEVEL, such as site=B")
+        vars(namespace).setdefault(self.dest, {}).update(text.split("=", 1) for text in values)

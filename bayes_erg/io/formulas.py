@@ -72,4 +72,8 @@ def _names_in(expression: str) -> list[str]:
             f"The term {expression!r} is not allowed. A formula may use columns, numbers, "
             f"arithmetic and {listing(FUNCTIONS, 20)}. Put an unusual name in `backticks`."
         )
+    if any(
+        isinstance(n, ast.Call) and len(n.args) > 1 and ast.unparse(n.func) == "C" for n in nodes
+    ):
+        raise InputError(f"In {expression!r}, C takes one column. Write it like C(visit).")
     return quoted + [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]

@@ -73,6 +73,10 @@ class Subgroups(Result):
         Each class's share, effects and variances, with standard errors and 95% intervals.
     memberships : DataFrame
         Each subject's likeliest class, and its probability of each.
+    random_effects : DataFrame
+        Each subject's, with its standard error, averaged over the classes that it may be in.
+    residuals : DataFrame
+        Each row's fitted value, from its class alone and with its random effects, and what is left.
     trajectories : DataFrame
         Each class's mean over time, with a 95% interval.
     selection : DataFrame
@@ -93,6 +97,8 @@ class Subgroups(Result):
 
     parameters: pd.DataFrame
     memberships: pd.DataFrame
+    random_effects: pd.DataFrame
+    residuals: pd.DataFrame
     trajectories: pd.DataFrame
     selection: pd.DataFrame
     path: pd.DataFrame

@@ -13,7 +13,8 @@ from bayes_erg.core.arrays import Array
 from bayes_erg.models.experts.em import Mixture, expect
 from bayes_erg.models.experts.layout import Layout, Parameters
 from bayes_erg.results.summaries import INTERVAL, pooled, stacked
-from bayes_erg.subgroups.design import Design, varies_within
+from bayes_erg.subgroups.design import Design
+from bayes_erg.subgroups.reading import varies_within
 
 MOST_MEMBERSHIP_VALUES = 4_000_000
 DIMENSIONS = {
@@ -100,13 +101,13 @@ def membership_table(subjects: pd.Series, h: Array) -> pd.DataFrame:
 
 def typical_rows(design: Design, data: pd.DataFrame) -> pd.DataFrame:
     """Rows along the time axis, with every other column at its usual value for that time."""
-    time = design.model.time
-    values = design.levels.get(time or "") or (np.unique(data[time]) if time else [0])
-    if len(values) > 12 and time not in design.levels:
+    time, factors = design.model.time, design.model.factors
+    values: Any = design.levels.get(time or "") or (np.unique(data[time]) if time else [0])
+    if len(values) > 12 and time not in [*design.levels, *factors]:
         values = np.linspace(values[0], values[-1], 60)
     rows = {}
     for name in design.model.columns:
-        if name in design.levels or data[name].nunique() <= 12:
+        if name in design.levels or name in factors or data[name].nunique() <= 12:
             rows[name] = data[name].mode()[0]
         elif len(values) > 3 and time not in design.levels and varies_within(data, name):
             # A column such as the square of time has to follow it.

@@ -1,6 +1,6 @@
 """Find subgroups in repeated measurements."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -11,17 +11,21 @@ from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import ConvergenceError, check_choice
 from bayes_erg.core.jobs import Job
 from bayes_erg.core.seeds import seed_or_new
+from bayes_erg.io.tabular.cells import text_of
 from bayes_erg.io.tabular.tables import Source, paths_in
 from bayes_erg.models.experts.em import expect
 from bayes_erg.models.experts.posterior import approximate_draws, plan_for, sample_posterior
 from bayes_erg.models.experts.scaling import Scaling, standardised
 from bayes_erg.results.kinds import Subgroups
 from bayes_erg.results.provenance import fingerprint, provenance
-from bayes_erg.results.summaries import records
+from bayes_erg.results.summaries import pooled, records
 from bayes_erg.stan.sampling import sampling
 from bayes_erg.subgroups import estimates, selection
-from bayes_erg.subgroups.design import Design, Model, read_study
+from bayes_erg.subgroups.design import Design
+from bayes_erg.subgroups.individuals import individual_tables
 from bayes_erg.subgroups.labels import class_by_label, visit_tests
+from bayes_erg.subgroups.model import Model
+from bayes_erg.subgroups.reading import read_study
 from bayes_erg.subgroups.selection import Candidate
 
 UNSURE_ENTROPY = 0.6
@@ -41,6 +45,7 @@ def fit_experts(
     variances: str | None = None,
     time: str | None = None,
     label: str | None = None,
+    reference: Mapping[str, object] | None = None,
     method: str = "bayes",
     criterion: str = "bic",
     starts: int = 20,
@@ -69,8 +74,8 @@ def fit_experts(
     gate : str
         Baseline covariates that predict a subject's class, as in ``"age + sex"``. By default none.
     subject : str, optional
-        The column of subjects. By default one with a name such as subject or id. Without one, each
-        row is its own subject.
+        The column of subjects. By default one with a name such as subject or id. With "none", or
+        if no column looks like subjects, each row is its own.
     family : {"gaussian", "logistic"}
         "logistic" is for an outcome of 0 and 1.
     variances : {"shared", "residual", "class"}, optional
@@ -82,6 +87,9 @@ def fit_experts(
     label : str, optional
         A column known for each subject, such as response to treatment, to set against the classes.
         It plays no part in the fit.
+    reference : dict, optional
+        The level of a factor against which its others are set, as in ``{"site": "B"}``. By default
+        the first category of a pandas Categorical, or else the first in sorted order.
     method : {"bayes", "em"}
         "bayes" samples the posterior in Stan. "em" stops at the maximum likelihood.
     criterion : {"bic", "loo"}
@@ -128,6 +136,7 @@ def fit_experts(
         variances=variances,
         time=time,
         label=label,
+        reference={name: text_of(level) for name, level in (reference or {}).items()},
     )
     data, model, notes = read_study(data, model)
     design, seed = Design(model, data), seed_or_new(seed)
@@ -172,6 +181,10 @@ def fit_experts(
         .assign(time=data[model.time] if model.time else 0.0, y=rows.y)
         .reset_index(drop=True),
     }
+    vectors = pooled(theta) if method == "bayes" else best.theta[None]
+    tables |= individual_tables(
+        mixture, vectors, scaling, tables["outcomes"], design.names["random"]
+    )
     summary = {
         "method": method,
         "criterion": criterion,
@@ -256,4 +269,8 @@ def _warnings(table: pd.DataFrame, row: int, y: Array, model: Model) -> list[str
             several and model.family == "logistic" and not model.subject
         ),
     }
-    return [text for text, applies in checks.items() if applies]
+    failed = [
+        f"The fit of {own.classes} classes was left out of the choice, since {own.flaw}."
+        for own in table.dropna(subset="flaw").itertuples()
+    ]
+    return failed + [text for text, applies in checks.items() if applies]

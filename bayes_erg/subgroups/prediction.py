@@ -14,11 +14,14 @@ from bayes_erg.models.experts.em import expect
 from bayes_erg.models.experts.likelihood import Gaussian, Logistic
 from bayes_erg.results.result import Result
 from bayes_erg.results.summaries import INTERVAL
-from bayes_erg.subgroups.design import Design, Model, columns_in
+from bayes_erg.subgroups.design import Design
 from bayes_erg.subgroups.estimates import membership_table, parameters_in
+from bayes_erg.subgroups.model import Model
+from bayes_erg.subgroups.reading import columns_in
 
 DRAWS = 200
 MOST_ROWS = 50_000
+BASES = {"log": np.e, "log2": 2, "log10": 10}
 
 
 def predict_visits(result: Result, data: Source) -> pd.DataFrame:
@@ -37,7 +40,9 @@ def predict_visits(result: Result, data: Source) -> pd.DataFrame:
     DataFrame
         Each row with its `predicted` outcome, its subject's likeliest `class`, and the probability
         of each class. For a gaussian outcome, `lower` and `upper` bound 95% of new measurements,
-        over all the classes.
+        over all the classes. If the formula transforms the outcome, as in ``log(y)``, these are on
+        the scale that the column `scale` names; after a logarithm, `y_median`, `y_lower` and
+        `y_upper` are in the outcome's own units.
 
     Examples
     --------
@@ -86,6 +91,14 @@ def predict_visits(result: Result, data: Source) -> pd.DataFrame:
     if gaussian:
         sd = np.sqrt(np.concatenate(variances))
         predicted["lower"], predicted["upper"] = (_quantile(weight, mean, sd, q) for q in INTERVAL)
+    if (scale := design.names["y"][0]) not in new:
+        new[scale] = np.where(seen, whole.y, np.nan)
+        predicted["scale"] = np.full(len(new), scale)
+        function, _, inner = scale.removesuffix(")").partition("(")
+        if gaussian and function in BASES and inner in new:
+            own = _quantile(weight, mean, sd, 0.5), predicted["lower"], predicted["upper"]
+            for name, values in zip(("median", "lower", "upper"), own, strict=True):
+                predicted[f"{inner}_{name}"] = BASES[function] ** values
     members = membership_table(new["subject"], np.mean(weights, axis=0)).drop(columns="subject")
     return pd.concat([new.reset_index(drop=True), pd.DataFrame(predicted), members], axis=1)
 

@@ -7,7 +7,8 @@ import pytest
 from bayes_erg import InputError, fit_angles, read_recording
 from bayes_erg.gastric.state.events import read_periods
 from bayes_erg.io.tabular.cells import parse_numbers
-from bayes_erg.subgroups.design import Model, read_study
+from bayes_erg.subgroups.model import Model
+from bayes_erg.subgroups.reading import read_study
 from tests.conftest import CASES
 
 OTHERS = CASES / "others"

@@ -66,6 +66,20 @@ def membership_bars(result: Result) -> Figure:
 
 
 @styled()
+def residuals(result: Result) -> Figure:
+    """Each row's residual against its fitted value, coloured by its subject's likeliest class."""
+    figure, (axes,) = style.panel_grid(1, f"Fitted {result.summary['outcome']}", "Residual")
+    figure.set_figheight(3)
+    rows = result.residuals.merge(result.memberships[["subject", "class"]])
+    for name, own in rows.groupby("class"):
+        colour = COLOURS[int(str(name)) - 1]
+        axes.plot(own["fitted"], own["residual"], ".", color=colour, alpha=0.5, rasterized=True)
+    axes.axhline(0, color=INK, lw=0.8)
+    style.legend(figure, _class_names(result))
+    return figure
+
+
+@styled()
 def em_path(result: Result) -> Figure:
     """The log-likelihood and the class-specific effects at each step of the best start."""
     terms = list(result.path.groupby("term", sort=False))[:5]

@@ -12,6 +12,8 @@ def figures(result: Result) -> Figures:
     drawn = {"trajectories": experts.trajectories, "path": experts.em_path}
     if result.summary["classes"] > 1:
         drawn["memberships"] = experts.membership_bars
+    if "residuals" in result.tables and result.summary["model"]["family"] == "gaussian":
+        drawn["residuals"] = experts.residuals
     if result.summary["method"] == "bayes":
         drawn["chains"] = experts.chains
     return drawn
@@ -30,4 +32,6 @@ def headline(result: Result) -> str:
     if len(tried) == 1:
         return f"The fit has {found}. That number of classes was given, and was not tested."
     criterion = {"bic": "BIC", "loo": "leave-one-out"}[result.summary["criterion"]]
-    return f"Of {tried.min()} to {tried.max()} classes, {criterion} chooses {found}."
+    failed = " and ".join(map(str, tried[result.selection["flaw"].notna()]))
+    text = f"Of {tried.min()} to {tried.max()} classes, {criterion} chooses {found}."
+    return text + f" The fit of {failed} failed." * bool(failed)
