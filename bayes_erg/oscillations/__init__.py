@@ -1,6 +1,7 @@
 """Time-frequency analysis, decompositions, and the rates and features that come from them."""
 
 from bayes_erg.oscillations.age import age_correlations, compare_feature, predict_age
+from bayes_erg.oscillations.coupling import comodulogram, phase_amplitude_coupling
 from bayes_erg.oscillations.decompositions import (
     blaschke,
     emd,
@@ -12,7 +13,6 @@ from bayes_erg.oscillations.networks import (
     burst_features,
     network_events,
     oscillatory_power,
-    phase_amplitude_coupling,
 )
 from bayes_erg.oscillations.plane import TimeFrequency
 from bayes_erg.oscillations.ridges import Component, components, ridge
@@ -32,6 +32,7 @@ __all__ = [
     "age_correlations",
     "blaschke",
     "burst_features",
+    "comodulogram",
     "compare_feature",
     "components",
     "conceft",

@@ -52,7 +52,7 @@ def iterative_filtering(
     modes: int = 1,
     *,
     half_width_s: float | None = None,
-    passes: int = 3,
+    passes: int | None = None,
 ) -> Array:
     """Split a signal into modes: what is left when a triangular average is repeatedly subtracted.
 
@@ -66,8 +66,9 @@ def iterative_filtering(
         The most modes to take. It stops sooner if the remainder no longer oscillates.
     half_width_s : float, optional
         The triangle's half-width. By default it follows the local period, read from the extrema.
-    passes : int
-        How many times the average is subtracted for each mode.
+    passes : int, optional
+        How many times the average is subtracted for each mode. By default 12, which leaves next to
+        nothing of a tone an octave lower; or 3, if the half-width is given.
 
     Returns
     -------
@@ -98,7 +99,7 @@ def iterative_filtering(
         else:
             break
         mode, pad = rest - rest.mean(), int(width.max()) + 2
-        for _ in range(passes):
+        for _ in range(passes or (3 if half_width_s else 12)):
             # A triangular average is a second difference of the signal summed twice.
             twice = np.pad(mode, pad, "reflect", reflect_type="odd").cumsum().cumsum()
             ahead, here, behind = (

@@ -1,47 +1,20 @@
-"""Activity of neural networks, in organoids or infants: events, bursts, power and coupling."""
+"""Activity of neural networks, in organoids or infants: events, bursts and power."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import fft
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.signal import find_peaks, welch
-from scipy.special import xlogy
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError
 from bayes_erg.oscillations.plane import checked, checked_band
 from bayes_erg.signal.filters import analytic_signal, zero_phase
 
-PHASE_BINS = 18
 BURST_BANDS_HZ = {"delta": (0, 3), "theta": (3, 8), "alpha": (8, 15)}
 LONGEST_S = 100_000
-
-
-@dataclass(frozen=True)
-class Coupling:
-    """How a fast band's envelope follows a slow band's phase.
-
-    Attributes
-    ----------
-    index : float
-        The modulation index, from 0 for no coupling to 1.
-    p_value : float
-        How often shifting one signal in time gave an index as large.
-    preferred_phase : float
-        The slow phase at which the fast band is strongest, in radians. 0 is the slow wave's crest.
-    phase, envelope : array
-        The centre of each bin of phase, and the fast band's mean envelope there.
-    """
-
-    index: float
-    p_value: float
-    preferred_phase: float
-    phase: Array
-    envelope: Array
 
 
 def network_events(
@@ -136,97 +109,6 @@ def above_background(frequency_hz: Array, power: Array) -> pd.DataFrame:
         )
     table = {"frequency_hz": frequency_hz, "power": power, "background": 10 ** (y - excess)}
     return pd.DataFrame(table | {"excess": excess, "exponent": -slope})
-
-
-def modulation_index(envelope_by_phase: Array) -> Array:
-    """One less the entropy of the mean envelope over phase bins, as a share of its maximum."""
-    shares = envelope_by_phase / envelope_by_phase.sum(axis=-1, keepdims=True)
-    return 1 + xlogy(shares, shares).sum(axis=-1) / np.log(shares.shape[-1])
-
-
-def phase_amplitude_coupling(
-    samples: ArrayLike,
-    rate_hz: float | None = None,
-    *,
-    phase_hz: Sequence[float] = (0.5, 4),
-    amplitude_hz: Sequence[float] = (100, 200),
-    amplitude_samples: ArrayLike | None = None,
-    surrogates: int = 999,
-    seed: int | None = None,
-) -> Coupling:
-    """Test whether a fast band's envelope follows a slow band's phase.
-
-    The test shifts one against the other in time. A strictly periodic slow wave defeats it, and a
-    sharp one can fake coupling.
-
-    Parameters
-    ----------
-    samples : array
-        One channel's evenly spaced samples, with none missing.
-    rate_hz : float
-        Samples a second. It must be given.
-    phase_hz : (float, float)
-        The slow band. The record needs 20 of its cycles or more.
-    amplitude_hz : (float, float)
-        The fast band.
-    amplitude_samples : array, optional
-        Another channel of the same length, from which to take the fast band.
-    surrogates : int
-        How many random shifts the test uses.
-    seed : int, optional
-        Makes the result repeatable.
-
-    Returns
-    -------
-    Coupling
-        The modulation `index`, its `p_value`, the `preferred_phase` in radians, and the mean
-        `envelope` at each `phase`.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from bayes_erg.oscillations import phase_amplitude_coupling
-    >>> rng = np.random.default_rng(1)
-    >>> slow = np.cos(rng.normal(2 * np.pi * 2 / 500, 0.05, 30_000).cumsum())
-    >>> samples = slow + 0.2 * (1 + slow) * rng.standard_normal(30_000)
-    >>> phase_amplitude_coupling(samples, 500, seed=1).p_value
-    0.001
-    """
-    x, rate = checked(samples, rate_hz), rate_hz or 1.0
-    other = x if amplitude_samples is None else checked(amplitude_samples)
-    for band in (phase_hz, amplitude_hz):
-        checked_band(band, rate * (1 - 1e-9))
-    if (
-        len(other) != len(x)
-        or len(x) * np.mean(phase_hz) < 20 * rate
-        or not (phase_hz[0] and np.ptp(x) and np.ptp(other))
-    ):
-        raise InputError(
-            "Coupling needs varying signals of one length, with 20 slow cycles or more, and "
-            "bands above 0 Hz."
-        )
-    length = fft.prev_fast_len(len(x), real=True)  # the shifts are circular, so it cannot be padded
-    x, other = x[:length], other[:length]
-    phase = np.angle(analytic_signal(zero_phase(x, rate, phase_hz, "bandpass", 2)))
-    envelope = np.abs(analytic_signal(zero_phase(other, rate, amplitude_hz, "bandpass")))
-    bins = ((phase + np.pi) * PHASE_BINS / (2 * np.pi)).astype(int) % PHASE_BINS
-    shifts = np.r_[
-        0, np.random.default_rng(seed).integers(len(x) // 20, len(x) - len(x) // 20, surrogates)
-    ]
-    # A bin's mean envelope at every shift is one circular correlation.
-    spectrum = fft.rfft(envelope)
-    sums = [
-        fft.irfft(spectrum * fft.rfft(bins == k).conj(), len(x))[shifts] for k in range(PHASE_BINS)
-    ]
-    means = np.transpose(sums).clip(0) / np.bincount(bins, minlength=PHASE_BINS).clip(1)
-    index, centres = (
-        modulation_index(means),
-        (np.arange(PHASE_BINS) + 0.5) * 2 * np.pi / PHASE_BINS - np.pi,
-    )
-    preferred = float(np.angle(means[0] @ np.exp(1j * centres)))
-    return Coupling(
-        float(index[0]), float((index >= index[0]).mean()), preferred, centres, means[0]
-    )
 
 
 def burst_features(

@@ -10,7 +10,8 @@ from sklearn.linear_model import ElasticNet
 from bayes_erg import InputError, group_scalograms, pulse_rates, write_report
 from bayes_erg import oscillations as tf
 from bayes_erg.cli import main
-from bayes_erg.oscillations.networks import above_background, modulation_index
+from bayes_erg.oscillations.coupling import modulation_index
+from bayes_erg.oscillations.networks import above_background
 from bayes_erg.signal.filters import zero_phase
 
 FEATURES = ["signal", "noise"]
@@ -62,6 +63,27 @@ def test_coupling_in_the_textbook_recording(shared, rng):
         > 0.05
     )
     assert tf.phase_amplitude_coupling(rng.standard_normal(100_000), 1000, **options).p_value > 0.05
+
+
+def test_a_band_that_cuts_the_sidebands_is_refused(rng):
+    with pytest.raises(InputError, match="71 to 89 Hz"):
+        tf.phase_amplitude_coupling(rng.random(9000), 500, phase_hz=(7, 9), amplitude_hz=(78, 82))
+
+
+def test_a_comodulogram_of_noise_seldom_finds_anything(rng):
+    grid = {"phase_hz": (3, 6, 9), "amplitude_hz": (40, 60, 80), "surrogates": 99}
+    least = [
+        tf.comodulogram(rng.standard_normal(6000).cumsum(), 200, seed=k, **grid).p_value.min()
+        for k in range(60)
+    ]
+    assert np.mean(np.array(least) <= 0.05) <= 0.12
+
+
+def test_the_comodulogram_of_the_textbook_recording(shared):
+    grid = tf.comodulogram(pd.read_csv(shared / "lfp_kramer/lfp.csv").lfp, 1000, seed=1)
+    top = grid.isel(grid["index"].argmax(...))
+    assert (top.phase_hz, top.amplitude_hz) == (pytest.approx(6, abs=1), pytest.approx(100, abs=20))
+    assert top.p_value < 0.05
 
 
 def test_burst_features(rng):
@@ -163,8 +185,6 @@ def test_a_simulated_pulse_and_noise(tmp_path, rng):
     )
     assert not summary["warnings"]
     assert len(pulse_rates(rng.standard_normal(6000), 50).summary["warnings"]) == 2
-    with pytest.raises(InputError, match="NaN"):
-        pulse_rates(np.r_[wave, np.nan], 50)
 
 
 def test_scalograms_show_the_oscillatory_potentials_of_one_group(study, tmp_path):

@@ -113,6 +113,14 @@ def test_two_tones_come_apart():
     assert np.abs(left).max() == pytest.approx(0.00013, abs=5e-6)
 
 
+@pytest.mark.parametrize(("size", "phase"), [(1, 0), (1, 1), (0.5, 2), (1.5, 0.5)])
+def test_tones_an_octave_apart_come_apart(size, phase):
+    time_s = np.arange(2000) / 200
+    fast, slow = cosine(5, time_s), size * np.cos(2 * np.pi * 2.5 * time_s + phase)
+    error = tf.iterative_filtering(fast + slow, 200)[0] - fast
+    assert error[200:-200].std() < 0.02 * max(fast.std(), slow.std())
+
+
 def test_blaschke():
     z = np.exp(2j * np.pi * np.arange(256) / 256)
     assert blaschke_factors(z**3 * (2 + z))[0] == pytest.approx(z**3)
