@@ -5,6 +5,7 @@ The peers are ssqueezepy and particles; install the second with `--no-deps`. All
 
 import os
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,21 @@ from scipy.signal import lfilter
 from bayes_erg import oscillations
 from bayes_erg.core.convergence import convergence
 from bayes_erg.core.jobs import Job
-from bayes_erg.particles import particle_filter, pmmh, sequential_substitutions, smc2
+from bayes_erg.particles import mcmc_ss, particle_filter, pmmh, sequential_substitutions, smc2
 from benchmarks.common import SHARED, rate, timed
-from tests.state_spaces import AUTOREGRESSION, SINE, VOLATILITY, VOLATILITY_PRIORS, guided, kalman
+from tests.state_spaces import (
+    AUTOREGRESSION,
+    NOISY,
+    NOISY_PRIORS,
+    SINE,
+    VOLATILITY,
+    VOLATILITY_PRIORS,
+    guided,
+    kalman,
+    noisy_data,
+    sampled_shares,
+    surprise,
+)
 
 RUNS, RHO = 400, {"rho": 0.9}
 
@@ -69,7 +82,7 @@ def filters():
 
 
 def samplers():
-    """On the euro's first 200 returns, with 100 particles."""
+    """On the euro's first 200 returns, with 100 particles. Neither side draws paths."""
     import particles
     from particles import distributions, mcmc, smc_samplers, state_space_models
 
@@ -89,7 +102,9 @@ def samplers():
     peer = {"ssm_cls": Volatility, "prior": Prior(laws), "data": data}
     convergence([np.random.default_rng(0).random((2, 50))])  # imports
 
-    tree, seconds = timed(pmmh, VOLATILITY, data, VOLATILITY_PRIORS, particles=100, seed=1)
+    tree, seconds = timed(
+        pmmh, VOLATILITY, data, VOLATILITY_PRIORS, particles=100, paths=False, seed=1
+    )
     draws, mine = tree["posterior"], tree["posterior"].attrs["ess_bulk_min"] / seconds
     print(
         "means:",
@@ -107,7 +122,7 @@ def samplers():
         flush=True,
     )
 
-    tree, mine = timed(smc2, VOLATILITY, data, VOLATILITY_PRIORS, draws=300, seed=1)
+    tree, mine = timed(smc2, VOLATILITY, data, VOLATILITY_PRIORS, draws=300, paths=False, seed=1)
     run = particles.SMC(smc_samplers.SMC2(init_Nx=100, wastefree=False, len_chain=4, **peer), 300)
     theirs = timed(run.run)[1]
     evidence = tree["posterior"].attrs["log_evidence"] - 100 * np.log(2 * np.pi)
@@ -149,7 +164,51 @@ def coverage():
         )
 
 
+def surprises(runs=100):
+    warnings.filterwarnings("ignore", "At step")
+    for height in (3, 4, 5):
+        data, exact = surprise(height)
+        found = [
+            particle_filter(NOISY, data, {"rho": 0.8, "noise": 0.5}, seed=1000 + k)
+            for k in range(runs)
+        ]
+        holds = np.array([~(run.lower > exact) & ~(run.upper < exact) for run in found])
+        print(
+            f"a surprise of {height}: covers or is blank {rate(holds.mean(axis=1))}, at the worst "
+            "step "
+            f"{rate(holds[:, holds.mean(axis=0).argmin()])}; blank at it "
+            f"{rate([np.isnan(run.se[10]) for run in found])}",
+            flush=True,
+        )
+
+
+def tails(runs=10):
+    """The exact probability beyond each sampler's 2.5% and 97.5% quantiles, on new data."""
+    for sampler in (smc2, pmmh, mcmc_ss):
+        rows, seconds = [], []
+        for rng in np.random.default_rng(16).spawn(runs):
+            data = noisy_data(rng, 50)
+            tree, took = timed(sampler, NOISY, data, NOISY_PRIORS, seed=rng)
+            shares = sampled_shares(tree, data, (0.025, 0.975))
+            rows.append([shares["rho"], shares["noise"], shares["x"].mean(axis=1)])
+            seconds.append(took)
+        beyond = np.abs(np.array(rows) - [0, 1]).reshape(runs, -1)
+        print(
+            sampler.__name__,
+            *map(rate, beyond.T),
+            f"{np.median(seconds):.1f} to {max(seconds):.0f} s",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
     with Job(cores=1):
-        for part in sys.argv[1:] or ("squeezing", "filters", "samplers", "coverage"):
+        for part in sys.argv[1:] or (
+            "squeezing",
+            "filters",
+            "samplers",
+            "coverage",
+            "surprises",
+            "tails",
+        ):
             globals()[part]()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,16 @@ class Student:
         covariance += np.diag(1e-6 * covariance.diagonal() + 1e-20)
         return cls(np.average(points, axis=0, weights=weight), np.linalg.cholesky(covariance))
 
+    @cached_property
+    def _inverse(self) -> Array:
+        return np.linalg.inv(self.factor)
+
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         return self.mean + student_noise((*shape, len(self.mean)), rng) @ self.factor.T
 
     def log_density(self, points: Array) -> Array:
         """Up to a constant."""
-        squares = (((points - self.mean) @ np.linalg.inv(self.factor).T) ** 2).sum(axis=-1)
+        squares = (((points - self.mean) @ self._inverse.T) ** 2).sum(axis=-1)
         return -(DF + len(self.mean)) / 2 * np.log1p(squares / DF)
 
 
@@ -44,13 +49,15 @@ def student_noise(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     return rng.standard_normal(shape) * np.sqrt(DF / rng.chisquare(DF, (*shape[:-1], 1)))
 
 
-def until_converged(more: Callable[[], Array], advice: str) -> tuple[Array, dict[str, float]]:
-    """Join runs shaped (chain, draw, ...) until they have converged, or refuse."""
+def until_converged(
+    more: Callable[[], Array], advice: str, is_spoilt: Callable[[Array], bool] = lambda _: False
+) -> tuple[Array, dict[str, float]]:
+    """Join runs shaped (chain, draw, ...) until they have converged or are spoilt, or refuse."""
     runs = []
     for _ in range(EXTENSIONS):
         runs.append(more())
         draws = np.concatenate(runs, axis=1)
-        if (reached := convergence([draws])).holds(ESS_MIN):
+        if (reached := convergence([draws])).holds(ESS_MIN) | is_spoilt(draws):
             return draws, reached._asdict()
     raise ConvergenceError(
         f"The chains did not converge ({reached}), so no result is given. {advice}"

@@ -1,8 +1,9 @@
 """The particle filter, with Chan and Lai's standard error."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +11,11 @@ from scipy.special import logsumexp, stdtrit
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError
-from bayes_erg.particles.swarm import IMPOSSIBLE, StateSpace, Swarm, observations, run_with_paths
+from bayes_erg.particles.swarm import IMPOSSIBLE, History, StateSpace, Swarm, observations
 
 FEWEST_ANCESTORS = 30
+FEWEST_EFFECTIVE = 20  # particles, of a filter at any step; with fewer its mean is biased
+GROWTH, MOST_WORK = 10, 50_000_000  # of the particles, while particles times steps are so few
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,13 @@ class Filtered:
         The log-likelihood of all the data, and its Monte Carlo error.
     ancestors : array
         The effective number of first-generation particles that have descendants at each time.
-    filters : int
-        How many independent filters were run.
+    filters, particles : int
+        How many independent filters were run, and how many particles each had in the end.
+    quantiles : array
+        Those that were asked for, shaped (time, ..., quantile).
+    collapsed : array
+        The steps, counting from 0, at which the weights fell on too few particles. Estimates are
+        NaN there, and errors are NaN until the filters have forgotten it.
     """
 
     mean: Array
@@ -44,6 +52,9 @@ class Filtered:
     log_likelihood_se: float
     ancestors: Array
     filters: int
+    particles: int
+    quantiles: Array
+    collapsed: np.ndarray
 
 
 def particle_filter(
@@ -54,12 +65,16 @@ def particle_filter(
     particles: int = 2000,
     smooth: bool = False,
     filters: int = 8,
+    statistic: Callable[[Array], Array] | None = None,
+    quantiles: Sequence[float] = (),
     seed: int | np.random.Generator | None = None,
 ) -> Filtered:
     """Estimate a hidden state over time, with a bootstrap filter or the model's guide.
 
     The standard error comes from one run, by grouping particles under their first ancestors.
     When too few of those survive it would be far too small, and independent filters take over.
+    If an observation is so surprising that few particles explain it, the particles are multiplied;
+    where that is not enough, the step is left blank, and a warning names it.
 
     Parameters
     ----------
@@ -75,7 +90,11 @@ def particle_filter(
         Whether to estimate each state from all the data, and not only from the data so far.
     filters : int
         How many independent filters to run if the ancestors die out. With 1, the errors are then
-        NaN.
+        NaN, and the particles are never multiplied.
+    statistic : callable, optional
+        A function of the states, such as ``lambda x: x > 0``, to estimate in their place.
+    quantiles : list of float
+        Probabilities, such as ``(0.025, 0.975)``, at which to give the state's own quantiles.
     seed : int or numpy.random.Generator, optional
         Makes the result repeatable.
 
@@ -99,65 +118,141 @@ def particle_filter(
     The last state is -0.5, with an SD of 0.8
     """
     rng, rows = np.random.default_rng(seed), observations(data)
-    swarm = Swarm(model, parameters or {}, (1, particles), rng, systematic=False)
-    mean, variance, error, ancestors, generations = _run(swarm, rows, smooth, families=True)
-    log_likelihood, freedom = swarm.log_likelihood, ancestors.reshape(-1, *[1] * (mean.ndim - 2))
-    if log_likelihood[0] < IMPOSSIBLE / 2:
-        raise InputError(
-            "Every particle had a density of zero or NaN. Check observe, and the data."
-        )
-    # Lee and Whiteley's estimate of the likelihood's relative variance.
-    relative = 1 - (1 - 1 / ancestors[-1]) * (particles / (particles - 1)) ** generations
-    se, likelihood_se = np.sqrt(error), np.sqrt(max(relative, 1 / particles))
+    if not all(0 <= share <= 1 for share in quantiles):
+        raise InputError(f"Quantiles must lie from 0 to 1, and {tuple(quantiles)} do not.")
+
+    def run(count: int, size: int) -> _Run:
+        swarm = Swarm(model, parameters or {}, (count, size), rng, systematic=count > 1)
+        return _run(swarm, rows, smooth, statistic, quantiles)
+
+    found = run(1, particles)
+    ancestors = found.ancestors
     if ancestors.min() < FEWEST_ANCESTORS and filters > 1:
-        others = Swarm(model, parameters or {}, (filters - 1, particles), rng)
-        more = _run(others, rows, smooth, families=False)
-        mean, variance = (
-            np.concatenate(pair, axis=-1) for pair in zip((mean, variance), more, strict=False)
+        found = run(filters, particles)
+        while len(found.collapsed) and GROWTH * particles * filters * len(rows) <= MOST_WORK:
+            found = run(filters, particles := GROWTH * particles)
+        se, freedom = found.mean.std(axis=-1, ddof=1) / np.sqrt(filters), np.array(filters - 1)
+        likelihood_se = found.log_likelihood.std(ddof=1) / np.sqrt(filters)
+    else:
+        freedom = ancestors.reshape(-1, *[1] * (found.mean.ndim - 2))
+        se = np.where(freedom < FEWEST_ANCESTORS, np.nan, np.sqrt(found.error))
+        # Lee and Whiteley's estimate of the likelihood's relative variance.
+        relative = 1 - (1 - 1 / ancestors[-1]) * (particles / (particles - 1)) ** found.generations
+        enough = ancestors[-1] >= FEWEST_ANCESTORS
+        likelihood_se = np.sqrt(max(relative, 1 / particles)) if enough else np.nan
+    mean, sd = found.mean.mean(axis=-1), np.sqrt(found.variance.mean(axis=-1))
+    limits = found.quantiles.mean(axis=-2)
+    if len(collapsed := found.collapsed):
+        se[_remembering(collapsed, se, smooth)], likelihood_se = np.nan, np.nan
+        mean[collapsed] = sd[collapsed] = limits[collapsed] = np.nan
+        warnings.warn(
+            f"At step {', '.join(map(str, collapsed[:20]))}, counting from 0, too few of "
+            f"{particles:,} particles "
+            "explain the observation, so the estimates are blank. Check the data there, or give "
+            "the model a guide, or errors with heavier tails.",
+            stacklevel=2,
         )
-        log_likelihood = np.r_[log_likelihood, others.log_likelihood]
-        se, freedom = mean.std(axis=-1, ddof=1) / np.sqrt(filters), np.array(filters - 1)
-        likelihood_se = log_likelihood.std(ddof=1) / np.sqrt(filters)
-    elif ancestors.min() < FEWEST_ANCESTORS:
-        se = np.where(freedom < FEWEST_ANCESTORS, np.nan, se)
-        likelihood_se = np.nan if ancestors[-1] < FEWEST_ANCESTORS else likelihood_se
-    centre, half = mean.mean(axis=-1), stdtrit(freedom, 0.975) * se
+    half = stdtrit(freedom, 0.975) * se
     return Filtered(
-        centre,
-        np.sqrt(variance.mean(axis=-1)),
-        se,
-        centre - half,
-        centre + half,
-        float(logsumexp(log_likelihood) - np.log(len(log_likelihood))),
-        float(likelihood_se),
-        ancestors,
-        len(log_likelihood),
+        mean=mean,
+        sd=sd,
+        se=se,
+        lower=mean - half,
+        upper=mean + half,
+        log_likelihood=float(logsumexp(found.log_likelihood) - np.log(len(found.log_likelihood))),
+        log_likelihood_se=float(likelihood_se),
+        ancestors=ancestors,
+        filters=len(found.log_likelihood),
+        particles=particles,
+        quantiles=limits,
+        collapsed=collapsed,
     )
 
 
-def _run(swarm: Swarm, data: list[Any], smooth: bool, *, families: bool) -> tuple[Any, ...]:
-    """Means and variances by filter; and for one filter, its squared errors and its ancestry."""
-    lineage, rows = _Lineage(swarm.weight.size), []
+def _remembering(collapsed: np.ndarray, se: Array, smooth: bool) -> np.ndarray:
+    """The steps that a collapse still biases.
 
-    def summarise(x: Array) -> None:
+    Its bias fades as fast as the spread that it puts between the filters, but starts some times
+    larger. So it is given three times as long as that spread takes to come near the usual one.
+    """
+    se = np.nan_to_num(se.reshape(len(se), -1), nan=np.inf)
+    is_wide = (se > 3 * np.quantile(se, 0.25, axis=0, method="lower")).any(axis=1)
+    blank = np.zeros(len(se), bool)
+    for step in collapsed:
+        after, before = (
+            3 * (1 + np.append(side, False).argmin())
+            for side in (is_wide[step + 1 :], is_wide[:step][::-1])
+        )
+        blank[max(0, step - smooth * before) : step + after] = True
+    return blank
+
+
+class _Run(NamedTuple):
+    """Summaries by time and filter. `error` and `ancestors` are known only of a lone filter."""
+
+    mean: Array
+    variance: Array
+    quantiles: Array
+    error: Array
+    ancestors: Array
+    collapsed: np.ndarray
+    log_likelihood: Array
+    generations: int
+
+
+def _run(
+    swarm: Swarm,
+    data: list[Any],
+    smooth: bool,
+    statistic: Callable[[Array], Array] | None,
+    quantiles: Sequence[float],
+) -> _Run:
+    lineage, rows, alone = _Lineage(swarm.weight.size), [], len(swarm.weight) == 1
+
+    limits: list[Array] = []
+    effective: list[Array] = []
+
+    def summarise(states: Array) -> None:
+        x = states if statistic is None else np.asarray(statistic(states), dtype=float)
         weight = swarm.weight / swarm.total[:, None]
         mean = np.vecdot(weight, x)
         centred = x - mean[..., None]
         weighted = weight * centred
-        errors = lineage.spread(weighted[..., 0, :], weight[0]) if families else (0, 0)
+        errors = lineage.spread(weighted[..., 0, :], weight[0]) if alone else (0, 0)
         rows.append((mean, np.vecdot(weighted, centred), *errors))
+        if len(quantiles):
+            weights = np.broadcast_to(weight, x.shape)
+            limits.append(np.quantile(x, quantiles, -1, method="inverted_cdf", weights=weights))
 
     if smooth:
-        paths, history = run_with_paths(swarm, data)
-        for parents in history if families else ():
+        history = History(swarm, data)
+        for parents in history.parents if alone else ():
             lineage.follow(parents)
-        for x in paths:
+        for x in history.paths(np.arange(swarm.weight.size).reshape(swarm.weight.shape)):
             summarise(x)
+        effective = history.effective
     for y in () if smooth else data:
         parents = swarm.advance(y)
-        lineage.follow(parents if families else None)
+        lineage.follow(parents if alone else None)
         summarise(swarm.x)
-    return *(np.array(column) for column in zip(*rows, strict=True)), lineage.generations
+        effective.append(swarm.effective.copy())
+    if swarm.log_likelihood.max() < IMPOSSIBLE / 2:
+        raise InputError(
+            f"At row {swarm.first_impossible} of the data, counting from 0, every particle had a "
+            "density of zero or NaN. Check observe, and the data."
+        )
+    mean, variance, error, ancestors = (np.array(column) for column in zip(*rows, strict=True))
+    fewest = min(FEWEST_EFFECTIVE, swarm.weight.shape[1] / 5)
+    return _Run(
+        mean,
+        variance,
+        np.moveaxis(np.array(limits), 1, -1) if limits else np.empty((*mean.shape, 0)),
+        error,
+        ancestors,
+        np.flatnonzero(np.median(effective, axis=1) < fewest),
+        swarm.log_likelihood,
+        lineage.generations,
+    )
 
 
 class _Lineage:

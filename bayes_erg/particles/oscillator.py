@@ -16,13 +16,10 @@ from scipy import stats
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError
 from bayes_erg.core.recordings import check_rate
-from bayes_erg.particles.parameters import smc2
+from bayes_erg.particles.population import smc2
 from bayes_erg.particles.swarm import (
     StateSpace,
-    Swarm,
     normal_log_density,
-    observations,
-    run_with_paths,
 )
 
 MOST_SAMPLES = 5000
@@ -119,32 +116,17 @@ def track_oscillation(
             "About ten a cycle are enough."
         )
     unit, usual_hz = np.nanstd(values), np.mean(band_hz)
-    data = np.r_[
-        np.nan, (values - np.nanmean(values)) / unit
-    ]  # the guide starts at the second time
+    # The guide starts at the second time.
+    data = np.r_[np.nan, (values - np.nanmean(values)) / unit]
     priors = {
         "frequency_wander": stats.lognorm(1, scale=0.03 * usual_hz**1.5),
         "amplitude_wander": stats.lognorm(1, scale=0.1 * usual_hz**0.5),
         "noise": stats.lognorm(1, scale=0.4),
     }
     model = oscillator(rate_hz, band_hz)
-    posterior = smc2(model, data, priors, draws=draws, particles=particles, seed=rng)[
-        "posterior"
-    ].to_dataset()
-    paths = []
-    for rows in np.array_split(np.arange(draws), 1 + draws * len(data) // 20_000):
-        parameters = {name: posterior[name].to_numpy()[0, rows, None] for name in priors}
-        swarm = Swarm(model, parameters, (len(rows), particles), rng)
-        every = run_with_paths(swarm, observations(data))[0]
-        paths.append(
-            every[
-                1:,
-                :,
-                np.arange(len(rows)),
-                (swarm.log_weight + rng.gumbel(size=swarm.weight.shape)).argmax(axis=1),
-            ]
-        )
-    hz, mean, variance, _ = np.concatenate(paths, axis=2).transpose(1, 2, 0)[:, None]
+    tree = smc2(model, data, priors, draws=draws, particles=particles, seed=rng)
+    posterior = tree["posterior"].to_dataset()
+    hz, mean, variance, _ = np.moveaxis(tree["states"]["x"].to_numpy()[:, :, 1:], 3, 0)
     amplitude = np.abs(rng.normal(np.abs(mean), np.sqrt(variance.real / 2)))
     dimensions = ("chain", "draw", "time_s")
     posterior = posterior.assign(

@@ -19,6 +19,7 @@ def pcn(
     negative_log_likelihood: Callable[[Array], Array],
     prior_sd: ArrayLike,
     *,
+    truncation: ArrayLike | None = None,
     draws: int = 500,
     thin: int = 10,
     seed: int | np.random.Generator | None = None,
@@ -35,6 +36,9 @@ def pcn(
         Takes coefficients shaped (chain, term), and gives one number a chain.
     prior_sd : array
         Each coefficient's prior standard deviation, such as from `field_basis`.
+    truncation : array, optional
+        The prior probabilities, or any multiple of them, that only the first 1, 2, 3 and so on of
+        the terms are there. The data then choose how many; by default all are.
     draws : int
         How many each of eight chains keeps. As many again are added until the chains converge.
     thin : int
@@ -46,7 +50,9 @@ def pcn(
     -------
     xarray.DataTree
         For ArviZ. Its `posterior` has the `coefficients`. Its attributes have the tuned `step`, the
-        `acceptance` rate and the measures of convergence.
+        `acceptance` rate and the measures of convergence. With a truncation it also has the number
+        of
+        `terms`, beyond which the coefficients are 0.
 
     Examples
     --------
@@ -58,17 +64,38 @@ def pcn(
     0.8
     """
     rng, sd = np.random.default_rng(seed), np.atleast_1d(np.asarray(prior_sd, dtype=float))
+    log_prior, order = _log_prior(truncation, len(sd)), np.arange(len(sd))
     current = sd * rng.standard_normal((CHAINS, len(sd)))
-    cost = np.array(negative_log_likelihood(current), dtype=float)
+    terms = rng.choice(len(log_prior), CHAINS, p=np.exp(log_prior))
+
+    def cost_of(values: Array, terms: np.ndarray) -> Array:
+        return negative_log_likelihood(
+            values if truncation is None else values * (order < terms[:, None])
+        )
+
+    cost = np.array(cost_of(current, terms), dtype=float)
     if cost.shape != (CHAINS,) or np.isnan(cost).any():
         raise InputError("The likelihood must give one number for each row of coefficients.")
 
     def step(size: float) -> float:
         new = np.sqrt(1 - size**2) * current + size * sd * rng.standard_normal(current.shape)
-        new_cost = negative_log_likelihood(new)
+        new_cost = cost_of(new, terms)
         moves = new_cost < cost + rng.standard_exponential(CHAINS)
         current[moves], cost[moves] = new[moves], new_cost[moves]
+        if truncation is not None:
+            truncate()
         return moves.sum() / CHAINS
+
+    def truncate() -> None:
+        """Draw the unused terms afresh from their prior, and propose to use more or fewer."""
+        np.copyto(current, sd * rng.standard_normal(current.shape), where=order >= terms[:, None])
+        jump = rng.geometric(rng.choice([0.7, min(1, 4 / len(sd))]), CHAINS)
+        new = (terms + jump * rng.choice([-1, 1], CHAINS)).clip(0, len(sd) + 1)
+        new_cost = cost_of(current, new)
+        moves = new_cost - log_prior[new] < cost - log_prior[terms] + rng.standard_exponential(
+            CHAINS
+        )
+        terms[moves], cost[moves] = new[moves], new_cost[moves]
 
     tuning, rates = 0.0, []
     for k in range(draws * thin):
@@ -78,11 +105,23 @@ def pcn(
         kept = []
         for _ in range(draws):
             rates.append(sum(step(expit(tuning)) for _ in range(thin)) / thin)
-            kept.append(current.copy())
+            kept.append(np.column_stack([current, terms]))
         return np.stack(kept, axis=1)
 
     chains, facts = until_converged(more, "Raise thin=.")
-    return as_tree({"coefficients": chains}, step=expit(tuning), acceptance=np.mean(rates), **facts)
+    found = {"coefficients": chains[..., :-1] * (order < chains[..., -1:])}
+    if truncation is not None:
+        found["terms"] = chains[..., -1].astype(int)
+    return as_tree(found, step=expit(tuning), acceptance=np.mean(rates), **facts)
+
+
+def _log_prior(truncation: ArrayLike | None, most: int) -> Array:
+    """Of each number of terms, from none to one too many."""
+    weights = np.eye(1, most, most - 1)[0] if truncation is None else np.asarray(truncation, float)
+    if weights.shape != (most,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+        raise InputError(f"truncation needs a probability for each of the {most} terms.")
+    with np.errstate(divide="ignore"):
+        return np.log(np.r_[0, weights / weights.sum(), 0])
 
 
 def field_basis(x: ArrayLike, terms: int, decay: float = 1.5) -> tuple[Array, Array]:

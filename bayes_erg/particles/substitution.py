@@ -1,6 +1,7 @@
 """MCMC with sequential substitutions. docs/particles.md says which parts are reconstruction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -10,8 +11,12 @@ from scipy.special import stdtrit
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError
 from bayes_erg.particles.chains import DF, Student, as_tree, student_noise, until_converged
+from bayes_erg.particles.population import warmed_up
+from bayes_erg.particles.swarm import StateSpace
+from bayes_erg.particles.target import Target
 
 type LogDensity = Callable[[Array], Array]
+type Evaluate = Callable[[Array], tuple[Array, Array]]  # log densities, and what travels with each
 
 
 def sequential_substitutions(
@@ -29,6 +34,7 @@ def sequential_substitutions(
     """Sample a density by MCMC with sequential substitutions.
 
     Each block holds a set of points, its atoms. At each stage a new point may take an atom's place.
+    For a `StateSpace`, use `mcmc_ss`.
 
     Parameters
     ----------
@@ -65,52 +71,163 @@ def sequential_substitutions(
     >>> print(f"{tree['estimates']['mean'].item():.1f}")
     3.0
     """
+    if isinstance(log_density, StateSpace):
+        raise InputError("For a StateSpace, call mcmc_ss(model, data, priors).")
     rng, centre = np.random.default_rng(seed), np.atleast_1d(np.asarray(start, dtype=float))
-    count = atoms or max(10, 3 * len(centre))
-    if count < len(centre) + 2 or blocks < 2:
-        raise InputError(f"This needs two blocks or more, of at least {len(centre) + 2} atoms.")
+    count = _atoms(atoms, blocks, len(centre))
     points = centre + np.asarray(scale) * rng.standard_normal((blocks, count + 1, len(centre)))
-    height = _heights(log_density, points)
-    if not np.isfinite(height).all():
+
+    def evaluate(points: Array) -> tuple[Array, Array]:
+        return _heights(log_density, points), points[..., :0]
+
+    if not np.isfinite(height := evaluate(points)[0]).all():
         raise InputError(
             "The density must be above zero at the first atoms. Change start or scale."
         )
-    _adapt(log_density, points, height, burn_in or 60 * count, rng)
+    _adapt(evaluate, points, height, burn_in or 60 * count, rng)
     proposal = Student.of(points[:, :-1].reshape(-1, len(centre)))
-    block, sums = np.arange(blocks), []
+    frozen = _Blocks(evaluate, points[:, :-1], proposal, statistic, stages or 100 * count, rng)
+    draws, facts = until_converged(frozen.more, "Raise burn_in= or atoms=.")
+    return frozen.finished(as_tree({"theta": draws}, **facts))
 
-    def more() -> Array:
-        new = proposal.draw((blocks, stages or 100 * count), rng)
-        pool = np.concatenate([points[:, :-1], new], axis=1)
-        unfitness = proposal.log_density(pool) - _heights(log_density, pool)
+
+@np.errstate(all="ignore")
+def mcmc_ss(
+    model: StateSpace,
+    data: ArrayLike,
+    priors: Mapping[str, Any],
+    *,
+    blocks: int = 8,
+    atoms: int | None = None,
+    burn_in: int | None = None,
+    stages: int | None = None,
+    particles: int | None = None,
+    paths: bool = True,
+    seed: int | np.random.Generator | None = None,
+) -> xr.DataTree:
+    """Sample a state-space model's parameters and states by MCMC with sequential substitutions.
+
+    An atom is a set of parameters, with the likelihood and the path that one filter gave for them.
+    It is exact for any number of particles. A short SMC² run gives the first atoms.
+
+    Parameters
+    ----------
+    model, data, priors, particles, paths, seed
+        As for `pmmh`.
+    blocks, atoms, burn_in, stages
+        As for `sequential_substitutions`; but by default the burn-in has 5 stages an atom.
+
+    Returns
+    -------
+    xarray.DataTree
+        For ArviZ. Its `posterior` has each parameter's draws, and its group `states` has the paths,
+        as `x`. Its `estimates` has each parameter's mean, as for `sequential_substitutions`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from scipy import stats
+    >>> from bayes_erg.particles import StateSpace, mcmc_ss, normal_log_density
+    >>> model = StateSpace(
+    ...     initial=lambda rng, shape, p: rng.standard_normal(shape),
+    ...     step=lambda rng, x, t, p: p.rho * x + rng.standard_normal(x.shape),
+    ...     observe=lambda y, x, t, p: normal_log_density(y, x, 1),
+    ... )
+    >>> data = 2 * np.sin(np.arange(1, 26) / 2)
+    >>> tree = mcmc_ss(model, data, {"rho": stats.uniform(-1, 2)}, seed=1)
+    >>> print(f"{tree['posterior']['rho'].mean().item():.1f}", tree["states"]["x"].sizes["time"])
+    0.7 25
+    """
+    rng, count = np.random.default_rng(seed), _atoms(atoms, blocks, len(priors))
+
+    def start(target: Target, seen: Array) -> _Blocks:
+        points = rng.choice(seen, (blocks, count + 1))
+        points += 0.1 * seen.std(axis=0) * rng.standard_normal(points.shape)  # no two may be alike
+        _adapt(target.evaluate, points, target.evaluate(points)[0], burn_in or 5 * count, rng)
+        frozen = _Blocks(
+            target.evaluate,
+            points[:, :-1],
+            Student.of(np.vstack([seen, *points[:, :-1]])),
+            lambda own: np.column_stack(list(target.constrained(own)[0].values())),
+            stages or 100 * count,
+            rng,
+        )
+        frozen.more(unkept=8 * count)  # since the atoms' likelihoods are new
+        return frozen
+
+    target, pilot = warmed_up(model, data, priors, particles, paths, rng)
+    return target.sampled(pilot, start)
+
+
+def _atoms(atoms: int | None, blocks: int, dimension: int) -> int:
+    count = atoms or max(10, 3 * dimension)
+    if count < dimension + 2 or blocks < 2:
+        raise InputError(f"This needs two blocks or more, of at least {dimension + 2} atoms.")
+    return count
+
+
+class _Blocks:
+    """Atoms shaped (block, atom, dimension), under a proposal that no longer adapts.
+
+    An atom's density is never worked out again, so it may be any unbiased estimate.
+    """
+
+    def __init__(
+        self,
+        evaluate: Evaluate,
+        points: Array,
+        proposal: Student,
+        statistic: Callable[[Array], Array],
+        stages: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.evaluate, self.proposal, self.rng = evaluate, proposal, rng
+        self.statistic, self.stages = statistic, stages
+        self.held = [points, *evaluate(points)]
+        self.paths: list[Array] = []
+        self._sums: list[list[Array]] = []
+        self._counted = 0
+
+    def more(self, unkept: int = 0) -> Array:
+        """Some more stages. It gives all the atoms each time that as many candidates have come."""
+        (blocks, count, dimension), block = (
+            self.held[0].shape,
+            np.arange(len(self.held[0]))[:, None],
+        )
+        stages = unkept or self.stages
+        new = self.proposal.draw((blocks, stages), self.rng)
+        pairs = zip(self.held, (new, *self.evaluate(new)), strict=True)
+        pool, height, carried = (np.concatenate(pair, axis=1) for pair in pairs)
+        unfitness = self.proposal.log_density(pool) - height
         held, history = np.tile(np.arange(count + 1), (blocks, 1)), []
-        for k, noise in enumerate(rng.gumbel(size=(new.shape[1], blocks, count + 1)), count):
+        for k, noise in enumerate(self.rng.gumbel(size=(stages, blocks, count + 1)), count):
             held[:, -1] = k
-            held[block, (unfitness[block[:, None], held] + noise).argmax(axis=1)] = k
+            held[block[:, 0], (unfitness[block, held] + noise).argmax(axis=1)] = k
             history.append(held[:, :-1].copy())
-        points[:] = pool[block[:, None], held]
-        lives = np.array(
-            [np.bincount(own.ravel(), minlength=pool.shape[1]) for own in np.stack(history, 1)]
-        )
-        values = np.reshape(statistic(pool.reshape(-1, len(centre))), (*lives.shape, -1))
-        values = np.where(lives[..., None] > 0, values, 0)
-        sums.append(
-            [np.einsum("bi,bis->bs", lives, v) / lives[0].sum() for v in (values, values**2)]
-        )
-        return pool[block[:, None], np.concatenate(history[::count], axis=1)]
+        self.held = [each[block, held[:, :-1]] for each in (pool, height, carried)]
+        shown = np.concatenate(history[::count], axis=1)
+        if not unkept:
+            lives = np.array(
+                [np.bincount(own.ravel(), minlength=pool.shape[1]) for own in np.stack(history, 1)]
+            )
+            values = np.reshape(self.statistic(pool.reshape(-1, dimension)), (*lives.shape, -1))
+            values = np.where(lives[..., None] > 0, values, 0)
+            self._sums.append([np.einsum("bi,bis->bs", lives, v) for v in (values, values**2)])
+            self._counted += stages * count
+            self.paths.append(carried[block, shown])
+        return pool[block, shown]
 
-    draws, facts = until_converged(more, "Raise burn_in= or atoms=.")
-    means, squares = np.mean(sums, axis=0)
-    mean, se = means.mean(axis=0), means.std(axis=0, ddof=1) / np.sqrt(blocks)
-    half, counted = (
-        stdtrit(blocks - 1, 0.975) * se,
-        blocks * len(sums) * (stages or 100 * count) * count,
-    )
-    estimates = {"mean": mean, "se": se, "lower": mean - half, "upper": mean + half}
-    estimates["published_se"] = np.sqrt((squares - means**2).mean(axis=0) / counted)
-    tree = as_tree({"theta": draws}, **facts)
-    tree["estimates"] = xr.Dataset({name: ("statistic", v) for name, v in estimates.items()})
-    return tree
+    def finished(self, tree: xr.DataTree) -> xr.DataTree:
+        """Add each statistic's mean over every atom of every stage, with its errors."""
+        means, squares = np.sum(self._sums, axis=0) / self._counted
+        mean, se = means.mean(axis=0), means.std(axis=0, ddof=1) / np.sqrt(len(means))
+        half = stdtrit(len(means) - 1, 0.975) * se
+        found = {"mean": mean, "se": se, "lower": mean - half, "upper": mean + half}
+        found["published_se"] = np.sqrt(
+            (squares - means**2).mean(axis=0) / (len(means) * self._counted)
+        )
+        tree["estimates"] = xr.Dataset({name: ("statistic", v) for name, v in found.items()})
+        return tree
 
 
 def _heights(log_density: LogDensity, points: Array) -> Array:
@@ -121,7 +238,7 @@ def _heights(log_density: LogDensity, points: Array) -> Array:
 
 
 def _adapt(
-    log_density: LogDensity, points: Array, height: Array, stages: int, rng: np.random.Generator
+    evaluate: Evaluate, points: Array, height: Array, stages: int, rng: np.random.Generator
 ) -> None:
     """Stages in which each block proposes from its own atoms, into its last place."""
     (blocks, size, dimension), block = points.shape, np.arange(len(points))
@@ -130,7 +247,7 @@ def _adapt(
         centred = points[:, :-1] - mean
         factor = np.linalg.cholesky(centred.mT @ centred / (size - 2))
         points[:, -1:] = mean + student_noise((blocks, 1, dimension), rng) @ factor.mT
-        height[:, -1] = _heights(log_density, points[:, -1])
+        height[:, -1] = evaluate(points[:, -1])[0]
         # A point's leverage gives its density under the proposal that the others would make.
         centred = points - points.mean(axis=1, keepdims=True)
         solved = centred @ np.linalg.inv(centred.mT @ centred)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from math import prod
 from types import SimpleNamespace
 from typing import Any
 
@@ -98,6 +97,7 @@ class Swarm:
                 f"{shape[0]} filters of {shape[1]} are too few or many. Change particles=."
             )
         self.model, self.rng, self.systematic, self.t = model, rng, systematic, 0
+        self.first_impossible: int | None = None
         self.p = SimpleNamespace(**parameters)
         self.x = np.array(model.initial(rng, shape, self.p), order="C")
         if self.x.shape[-2:] != shape:
@@ -106,6 +106,7 @@ class Swarm:
             )
         self.log_weight, self.weight = np.zeros(shape), np.ones(shape)
         self._top, self.total = np.zeros(shape[0]), np.full(shape[0], float(shape[1]))
+        self.effective = self.total.copy()  # how many particles each filter is worth
 
     @property
     def log_likelihood(self) -> Array:
@@ -123,24 +124,32 @@ class Swarm:
             self.log_weight += model.observe(y, self.x, self.t, self.p)
             self._top = self.log_weight.max(axis=1)
             if not self._top.min() > IMPOSSIBLE:
+                if np.isnan(y).any() and np.isnan(self._top).all():
+                    raise InputError(
+                        f"Row {self.t} of the data, counting from 0, is partly NaN, and observe "
+                        "gave NaN for it. Make the whole row NaN, or have observe skip those parts."
+                    )
+                if self.first_impossible is None:
+                    self.first_impossible = self.t
                 self.log_weight = np.fmax(self.log_weight, IMPOSSIBLE)
                 self._top = self.log_weight.max(axis=1)
             self.weight = np.exp(self.log_weight - self._top[:, None])
             self.total = self.weight.sum(axis=1)
+            self.effective = self.total**2 / np.vecdot(self.weight, self.weight)
         self.t += 1
         return parents
 
     def replace(self, rows: np.ndarray, source: "Swarm", chosen: np.ndarray) -> None:
         """Put some of another swarm's filters, with their parameters, in the place of these."""
         self.x[..., rows, :] = source.x[..., chosen, :]
-        for name in ("log_weight", "weight", "_top", "total"):
+        for name in ("log_weight", "weight", "_top", "total", "effective"):
             getattr(self, name)[rows] = getattr(source, name)[chosen]
         for name, values in vars(self.p).items():
             values[rows] = getattr(source.p, name)[chosen]
 
     def _resample(self) -> np.ndarray | None:
         size = self.weight.shape[1]
-        rows = np.flatnonzero(2 * self.total**2 < size * np.vecdot(self.weight, self.weight))
+        rows = np.flatnonzero(2 * self.effective < size)
         if not len(rows):
             return None
         every = len(rows) == len(self.weight)
@@ -152,6 +161,7 @@ class Swarm:
         self.x = self.x.reshape(-1, len(parents)).take(parents, axis=1).reshape(self.x.shape)
         self._top[rows] += np.log(self.total[rows] / size)
         self.log_weight[rows], self.weight[rows], self.total[rows] = self._top[rows, None], 1, size
+        self.effective[rows] = size
         return parents
 
 
@@ -171,23 +181,30 @@ def offspring(weight: Array, rng: np.random.Generator, systematic: bool) -> np.n
     return np.flatnonzero((merged & 1).astype(bool)) - np.arange(weight.size)
 
 
-def traced(states: list[Array], parents: list[np.ndarray | None]) -> Array:
-    """The paths that end in the last particles, shaped (time, ..., filter, particle)."""
-    line, paths = np.arange(prod(states[0].shape[-2:])), []
-    for x, moved in zip(states[::-1], parents[::-1], strict=True):
-        paths.append(x.reshape(-1, len(line))[:, line].reshape(x.shape))
-        line = line if moved is None else moved[line]
-    return np.array(paths[::-1])
+class History:
+    """A swarm's run through all the data, from which paths can be traced."""
 
+    def __init__(self, swarm: Swarm, data: list[Any]) -> None:
+        if swarm.x.size * len(data) > MOST_VALUES:
+            raise InputError(
+                "The paths would not fit in memory. Lower particles=, or shorten the data."
+            )
+        self.swarm, self.states, self.parents, self.effective = swarm, [], [], []
+        for y in data:
+            self.parents.append(swarm.advance(y))
+            self.states.append(np.array(swarm.x))
+            self.effective.append(swarm.effective.copy())
 
-def run_with_paths(swarm: Swarm, data: list[Any]) -> tuple[Array, list[np.ndarray | None]]:
-    """Filter all the data, and give the surviving paths and each step's parents."""
-    if swarm.x.size * len(data) > MOST_VALUES:
-        raise InputError(
-            "The paths would not fit in memory. Lower particles=, or shorten the data."
-        )
-    states, parents = [], []
-    for y in data:
-        parents.append(swarm.advance(y))
-        states.append(np.array(swarm.x))
-    return traced(states, parents), parents
+    def paths(self, ends: np.ndarray) -> Array:
+        """Those that end in these particles, by flat position. Shaped (time, ..., *ends.shape)."""
+        paths = []
+        for x, moved in zip(self.states[::-1], self.parents[::-1], strict=True):
+            paths.append(x.reshape(*x.shape[:-2], -1)[..., ends])
+            ends = ends if moved is None else moved[ends]
+        return np.array(paths[::-1])
+
+    def drawn(self) -> Array:
+        """One path from each filter, shaped (filter, time, ...)."""
+        weights, (filters, size) = self.swarm.log_weight, self.swarm.weight.shape
+        chosen = (weights + self.swarm.rng.gumbel(size=weights.shape)).argmax(axis=1)
+        return np.moveaxis(self.paths(chosen + size * np.arange(filters)), -1, 0)

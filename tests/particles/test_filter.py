@@ -3,11 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from bayes_erg import InputError
 from bayes_erg.particles import StateSpace, normal_log_density, particle_filter
 from bayes_erg.particles.swarm import offspring
-from tests.state_spaces import AUTOREGRESSION, SINE, guided, kalman
+from tests.state_spaces import AUTOREGRESSION, NOISY, SINE, guided, kalman, surprise
 
 RHO = {"rho": 0.9}
 
@@ -74,9 +75,47 @@ def test_offspring_are_in_proportion_and_keep_to_their_row(rng, systematic):
 
 
 def test_impossible_data_are_refused():
-    with pytest.raises(InputError, match="density of zero"):
+    with pytest.raises(InputError, match=r"row 0 .* density of zero"):
         particle_filter(
             replace(AUTOREGRESSION, observe=lambda y, x, t, p: np.where(x > 50, 0, -np.inf)),
             SINE,
             RHO,
         )
+
+
+def test_a_surprise_that_no_particle_explains_is_blank_and_named():
+    data, exact = surprise(5)
+    assert exact[10] == pytest.approx(3.25, abs=0.01)
+    with pytest.warns(UserWarning, match="At step 10"):
+        result = particle_filter(NOISY, data, {"rho": 0.8, "noise": 0.5}, seed=1)
+    assert result.collapsed.tolist() == [10]
+    assert np.isnan([result.mean[10], *result.lower[10:14], result.log_likelihood_se]).all()
+    assert np.isfinite(result.se[:10]).all()
+    assert not (np.abs(result.mean - exact) > 5 * result.se).any()
+
+
+def test_a_lesser_surprise_gets_more_particles():
+    data, exact = surprise(3.5)
+    runs = [particle_filter(NOISY, data, {"rho": 0.8, "noise": 0.5}, seed=k) for k in range(30)]
+    assert min(run.particles for run in runs) > 2000
+    assert np.mean([(run.lower < exact) & (exact < run.upper) for run in runs], axis=0).min() >= 0.8
+
+
+@pytest.mark.parametrize("smooth", [False, True])
+def test_quantiles_and_any_statistic(smooth):
+    exact, options = kalman(SINE), {"particles": 50_000, "smooth": smooth, "seed": 1}
+    state = stats.norm(
+        (exact.smoothed_state if smooth else exact.filtered_state)[0],
+        np.sqrt((exact.smoothed_state_cov if smooth else exact.filtered_state_cov)[0, 0]),
+    )
+    found = particle_filter(AUTOREGRESSION, SINE, RHO, quantiles=(0.1, 0.9), **options)
+    assert pytest.approx(state.ppf([[0.1], [0.9]]), abs=0.1) == found.quantiles.T
+    above = particle_filter(AUTOREGRESSION, SINE, RHO, statistic=lambda x: x > 0.5, **options)
+    assert above.mean == pytest.approx(state.sf(0.5), abs=0.03)
+
+
+def test_a_row_that_is_partly_missing_is_named():
+    data = np.tile(SINE[:, None], 2)
+    data[7, 1] = np.nan
+    with pytest.raises(InputError, match=r"Row 7 .* partly NaN"):
+        particle_filter(guided(2), data, RHO)

@@ -2,10 +2,12 @@ import arviz_stats
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from bayes_erg import ConvergenceError
 from bayes_erg.particles import (
     field_basis,
+    mcmc_ss,
     pcn,
     pmmh,
     sequential_substitutions,
@@ -13,11 +15,22 @@ from bayes_erg.particles import (
     track_oscillation,
 )
 from tests.particles.arviz_checks import assert_arviz_reads
-from tests.state_spaces import AUTOREGRESSION, SINE, UNIFORM, VOLATILITY, VOLATILITY_PRIORS
+from tests.state_spaces import (
+    AUTOREGRESSION,
+    NOISY,
+    NOISY_PRIORS,
+    SINE,
+    UNIFORM,
+    VOLATILITY,
+    VOLATILITY_PRIORS,
+    noisy_data,
+    sampled_shares,
+)
 
 
 @pytest.mark.parametrize(
-    ("sampler", "options"), [(smc2, {"draws": 3000}), (pmmh, {}), (pmmh, {"particles": 15})]
+    ("sampler", "options"),
+    [(smc2, {"draws": 3000}), (pmmh, {}), (mcmc_ss, {}), (pmmh, {"particles": 15})],
 )
 def test_the_posterior_by_quadrature(sampler, options):
     tree = sampler(AUTOREGRESSION, SINE, UNIFORM, seed=1, **options)
@@ -26,6 +39,35 @@ def test_the_posterior_by_quadrature(sampler, options):
     assert_arviz_reads(tree)
     if sampler is smc2:
         assert tree["posterior"].attrs["log_evidence"] == pytest.approx(-39.8429, abs=0.1)
+
+
+@pytest.mark.parametrize("sampler", [smc2, pmmh, mcmc_ss])
+def test_states_and_parameters_are_exact_out_to_their_tails(sampler):
+    """The noise's posterior reaches to zero, where a filter's likelihood is at its noisiest."""
+    data = noisy_data(np.random.default_rng(2), 50)
+    shares = sampled_shares(sampler(NOISY, data, NOISY_PRIORS, seed=1), data)
+    # Three standard errors, with the 400 effective draws that a sampler must reach.
+    for found in (shares["rho"], shares["noise"], shares["x"].mean(axis=1)):
+        assert (np.abs(found - [0.025, 0.5, 0.975]) < [0.024, 0.075, 0.024]).all()
+    assert np.abs(shares["x"].T - [0.025, 0.5, 0.975]).max() < 0.1
+
+
+def test_the_number_of_a_fields_terms_has_its_exact_posterior(rng):
+    x = np.linspace(0, 1, 20)
+    cosines, sd = field_basis(x, 12, decay=0.5)
+    y, prior = rng.normal(cosines[1] - 0.5 * cosines[3], 0.7), np.exp(-0.3 * np.arange(12))
+    tree = pcn(lambda u: ((u @ cosines - y) ** 2).sum(axis=1), sd, truncation=prior, seed=1)
+    exact = prior * [
+        stats.multivariate_normal.pdf(
+            y, cov=(cosines[:k].T * sd[:k] ** 2) @ cosines[:k] + np.eye(20) / 2
+        )
+        for k in range(1, 13)
+    ]
+    terms, coefficients = (tree["posterior"][name].to_numpy() for name in ("terms", "coefficients"))
+    assert np.bincount(terms.ravel(), minlength=13)[1:] / terms.size == pytest.approx(
+        exact / exact.sum(), abs=0.04
+    )
+    assert ((coefficients != 0).sum(axis=-1) == terms).all()
 
 
 def test_the_published_volatility_of_the_euro(shared):
