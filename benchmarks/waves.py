@@ -99,7 +99,7 @@ def plane_wave(layout, noise, rng):
     return (samples, grid_positions(), 1), (0.015, 0.25), 4
 
 
-def speed(count=100, seed=16):
+def speed(count=200, seed=17):
     for layout, noise in product(("cortex", "stomach", "turning"), (0.1, 0.5, 1, 2)):
         rows = []
         for rng in np.random.default_rng(seed).spawn(count):

@@ -7,6 +7,7 @@ the product of two gradients from different stretches of time.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import stdtrit
 
 from bayes_erg.core.arrays import Array
@@ -19,7 +20,7 @@ REACHES, GAIN = (0.7, 1.2, 2), 0.85  # in spacings; and the most noise that each
 FEWEST_PAIRS, MOST_BATCHES = 3, 12
 # Shares of the speed: the standard error that ends the pooling, the widest interval that has an
 # estimate, and the error that filters and a finite grid leave in any.
-PRECISE, WIDEST, RESOLUTION = 0.01, 0.08, 0.005
+PRECISE, WIDEST, RESOLUTION = 0.01, 0.07, 0.005
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,22 @@ def wave_speed(analytic: np.ndarray, mesh: Mesh, cycle: float, memory: float) ->
         if len(sizes) < 4 * FEWEST_PAIRS or np.quantile(sizes, 0.75) >= CLEAR:
             break
         length *= 2
-    if (present := np.abs(agreement) >= PRESENT).sum() < FEWEST_PAIRS:
+    # Adjoining stretches share a little noise, so one is skipped unless there are very few.
+    lag = 1 + (len(agreement) >= 4 * FEWEST_PAIRS)
+    present = (
+        sliding_window_view(np.abs(agreement) >= PRESENT, lag).all(axis=1)
+        if len(agreement)
+        else sizes > 0
+    )
+    if present.sum() < FEWEST_PAIRS:
         return Speed(np.nan, np.nan, np.nan, np.full(len(analytic), np.nan))
-    turning = 2 * np.pi / cycle + np.angle(agreement[present]) / length
+    turning = 2 * np.pi / cycle + np.angle(agreement[lag - 1 :][present]) / length
     gradient = mesh.gradient(amplitudes)
 
     def squares_at(reach: float) -> Array:
         pooled = mesh.pooling(reach * mesh.spacing) @ np.nan_to_num(gradient)
         known = np.where(np.isfinite(gradient), pooled, np.nan)
-        return (known[:, 1:] * known[:, :-1].conj()).real[:, present] / turning**2
+        return (known[:, lag:] * known[:, :-lag].conj()).real[:, present] / turning**2
 
     # Pooling neighbours quietens noise, but flattens a curved front, so it must earn its place.
     squares = squares_at(0.1)
@@ -86,13 +94,14 @@ def _speed(slowness_squared: Array) -> tuple[float, float, float]:
     values = slowness_squared[np.isfinite(slowness_squared)].astype(float)
     if len(values) < FEWEST_PAIRS:
         return np.nan, np.nan, np.nan
-    # Neighbours share a stretch, so the error comes from batches.
     count = int(np.clip(len(values) // 3, FEWEST_PAIRS, MOST_BATCHES))
-    batches = np.array([batch.mean() for batch in np.array_split(values, count)])
-    mean = values.mean()
-    reach = np.hypot(
-        stdtrit(count - 1, 0.975) * batches.std(ddof=1) / count**0.5, 4 * RESOLUTION * mean
+    batches, mean = (
+        np.array([batch.mean() for batch in np.array_split(values, count)]),
+        values.mean(),
     )
+    # Values two apart share a stretch, and so half their noise. Batches miss that where they meet.
+    error = batches.std(ddof=1) / np.sqrt(count * max(1 - count / len(values), 0.5))
+    reach = np.hypot(stdtrit(count - 1, 0.975) * error, 4 * RESOLUTION * mean)
     estimate, lower, upper = (
         v**-0.5 if v > 0 else np.nan for v in (mean, mean + reach, mean - reach)
     )
