@@ -17,6 +17,7 @@ FASTEST_HZ = 300
 MOST_FREQUENCIES = 150
 RESOLUTION = 1e-5  # power below this share of the strongest frequency's is never magnified
 OWN_COVARIANCE = 0.5  # the weight of the sample's covariance, against a stationary one
+REMNANT = 1 / 3  # of a response; in less, drift or an artefact can pass for the wave
 DRIFT_SHARE, DELAY_SHARE = 0.3, 0.4  # of the time to the largest wave
 
 
@@ -66,10 +67,7 @@ class Template:
         The delay is found on their mean, and each curve is then read linearly at that delay. To
         seek each one's own would make a noisy curve look larger.
         """
-        count, reach = len(self.time_ms), self._reach
-        wave, length = self._brisk(self.mean) * self._after, next_fast_len(count + reach, real=True)
-        products = irfft(rfft(self._brisk(curves), length) * rfft(wave, length).conj(), length)
-        fits = products[:, np.arange(-reach, reach + 1)] / (wave @ wave + 1e-300)
+        count, reach, fits = len(self.time_ms), self._reach, self._fits(curves)
         best = _nearest_peak(fits.mean(axis=0))
         before, top, after = fits[:, best - 1 : best + 2].T
         slope, bend = (after - before) / 2, 2 * top - before - after
@@ -93,6 +91,26 @@ class Template:
             rest[:, count - reach - 1, None],
         )
         return sizes, delays_ms, rest
+
+    def undelayed(self, curves: Array) -> tuple[Array, Array]:
+        """Each curve's own best delay in ms, and the curves with those taken away."""
+        fits, rows = self._fits(curves), np.arange(len(curves))[:, None]
+        # Of two cycles of a flicker that fit about as well, the nearer is taken.
+        nearness = 1 - 0.2 * np.linspace(-1, 1, fits.shape[1]) ** 2
+        best = (fits * nearness).argmax(axis=1).clip(1, fits.shape[1] - 2)
+        before, top, after = fits[rows, best[:, None] + [-1, 0, 1]].T
+        shift = ((after - before) / 2 / np.maximum(2 * top - before - after, 1e-12)).clip(-2, 2)
+        steps, last = best + shift - self._reach, curves.shape[1] - 1
+        at = (np.arange(last + 1) + steps[:, None]).clip(0, last - 1e-9)
+        left, part = at.astype(int), at % 1
+        return steps * self.step_ms, curves[rows, left] * (1 - part) + curves[rows, left + 1] * part
+
+    def _fits(self, curves: Array) -> Array:
+        """Each curve's size at each delay within reach."""
+        wave = self._brisk(self.mean) * self._after
+        length = next_fast_len(len(self.time_ms) + self._reach, real=True)
+        products = irfft(rfft(self._brisk(curves), length) * rfft(wave, length).conj(), length)
+        return products[:, np.arange(-self._reach, self._reach + 1)] / (wave @ wave + 1e-300)
 
     def _brisk(self, curves: Array) -> Array:
         sd = DRIFT_SHARE * self.peak_ms / self.step_ms

@@ -9,14 +9,13 @@ import pandas as pd
 from bayes_erg.erg.design.cells import FEWEST_SUBJECTS
 from bayes_erg.erg.design.contrasts import Contrast
 from bayes_erg.erg.procedures.findings import Flips, Verdicts
-from bayes_erg.models.features import Template, bells_on
+from bayes_erg.models.features import REMNANT, Template, bells_on
 from bayes_erg.models.flips import adjusted_p_values
 from bayes_erg.models.intervals import Interval, Linear
 from bayes_erg.results.summaries import holm, stacked
 
 COLUMNS = ["aspect", "estimate", "lower", "upper", "unit", "p_value", "found", "reason"]
 RESOLUTION = 0.05  # of a step: the error that smoothing and interpolation can put in a delay
-REMNANT = 1 / 3  # of a response; in less, drift or an artefact can pass for the wave
 CLEAR_RESPONSE = 3  # standard errors above zero, for a mean curve to have a time
 
 
