@@ -12,6 +12,8 @@ from .erg.measures.filtering import correct as correct
 from .erg.measures.table import measure as measure
 from .erg.planning import bump as bump
 from .erg.planning import plan_study as plan_study
+from .erg.reference.assessment import assess as assess
+from .erg.reference.fitting import fit_reference as fit_reference
 from .erg.scalograms import group_scalograms as group_scalograms
 from .erg.series import flash_series as flash_series
 from .erg.simulate import Cohort as Cohort
@@ -36,10 +38,12 @@ from .report.render import headline as headline
 from .report.render import write_report as write_report
 from .report.review.page import write_review as write_review
 from .results.kinds import AngleMixture as AngleMixture
+from .results.kinds import Assessment as Assessment
 from .results.kinds import Comparison as Comparison
 from .results.kinds import Description as Description
 from .results.kinds import FlashSeries as FlashSeries
 from .results.kinds import PulseRates as PulseRates
+from .results.kinds import Reference as Reference
 from .results.kinds import Rhythm as Rhythm
 from .results.kinds import Scalograms as Scalograms
 from .results.kinds import States as States

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from bayes_erg import __version__
-from bayes_erg.cli import comparison, gastric, oscillations, subgroups, traces
+from bayes_erg.cli import clinic, comparison, gastric, oscillations, subgroups, traces
 from bayes_erg.core.errors import BayesErgError, InputError
 
 
@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for module in (comparison, traces, subgroups, gastric, oscillations):
+    for module in (comparison, traces, clinic, subgroups, gastric, oscillations):
         module.add_commands(commands)
     options = vars(parser.parse_args(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):

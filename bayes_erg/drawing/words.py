@@ -3,6 +3,11 @@
 from bayes_erg.core.waveforms import WAVES
 
 OTHERS = {
+    "size": "Size (%)",
+    "delay": "Delay (ms)",
+    "shape": "Misfit of shape (µV)",
+    "asymmetry": "Right less left (%)",
+    "verdict": "Verdict",
     "op_sum_uv": "Summed OP amplitude (µV)",
     "b_a_ratio": "b/a ratio",
     "p_ratio": "P-ratio",

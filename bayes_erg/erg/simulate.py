@@ -27,6 +27,7 @@ WAVES = np.array(
     ]
 )
 PLATEAU_UV = -6.5
+SIMULATED = "These recordings are simulated."
 
 
 def late_shift(time_ms: Array) -> Array:
@@ -127,7 +128,7 @@ def simulate_study(
         pd.DataFrame(rows, columns=columns),
         tuple(times),
         tuple(amplitudes),
-        notes=("These recordings are simulated.",),
+        notes=(SIMULATED,),
     )
 
 

@@ -36,7 +36,9 @@ def files_of_result(folder: Path) -> list[str]:
     except (OSError, KeyError, TypeError, ValueError):
         return []
     return (
-        [SUMMARY, DRAWS, "report.html", "figures", *tables] if "format_version" in summary else []
+        [SUMMARY, DRAWS, "report.html", "figures", "people", *tables]
+        if "format_version" in summary
+        else []
     )
 
 

@@ -21,7 +21,18 @@ from bayes_erg.results.result import Result
 type Figures = Mapping[str, Callable[[Result], Any]]
 
 MOST_ROWS = 200
-IN_USERS_UNITS = ("estimate", "se", "lower", "upper", "median", "difference", "mean", "change")
+IN_USERS_UNITS = (
+    "estimate",
+    "se",
+    "lower",
+    "upper",
+    "median",
+    "difference",
+    "mean",
+    "change",
+    "value",
+    "before",
+)
 WORDS = {
     "uv": "(µV)",
     "ms": "(ms)",
@@ -37,6 +48,7 @@ WORDS = {
     "deg": "(°)",
     "cpm": "(cpm)",
     "hz": "(Hz)",
+    "years": "(years)",
 }
 
 
@@ -76,6 +88,9 @@ def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
     )
     with staged(Path(folder), result.inputs) as stage:
         result.write_files(stage)
+        for name, page in content.pages(result) if hasattr(content, "pages") else ():
+            (stage / name).parent.mkdir(exist_ok=True)
+            (stage / name).write_text(page, encoding="utf-8")
         (stage / "report.html").write_text(html, encoding="utf-8")
         (stage / "figures").mkdir()
         for name, svg in pictures.items():
@@ -147,7 +162,7 @@ def _content(result: Result) -> ModuleType:
     return import_module(f"{__package__}.{result.analysis}.words")
 
 
-def template(name: str) -> Template:
+def template(name: str, file: str = "page.html") -> Template:
     """A page's template, in which all text is escaped."""
     environment = Environment(
         loader=PackageLoader("bayes_erg.report", "."),
@@ -160,7 +175,7 @@ def template(name: str) -> Template:
     environment.filters |= {"percent": "{:.0%}".format, "p": p_text}
     environment.globals["MOST_ROWS"] = MOST_ROWS
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.get_template(f"{name}/page.html")
+    return environment.get_template(f"{name}/{file}")
 
 
 def _heading(column: str) -> str:
@@ -174,16 +189,18 @@ def _cell(value: Any, column: str = "") -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, float):
-        return measure_name(str(value)) if column == "measure" else str(value)
+        return measure_name(str(value)) if column in ("measure", "quantity") else str(value)
     if column == "flash":
         return f"{value:g}".replace("-", "−")
     if column.startswith("p_value") and value < 0.001:
         return "< 0.001"
     if column.startswith(("rhat", "p_value", "probability", "power", "error_rate", "instability")):
         return f"{value:.3f}"
+    if column == "centile":
+        return "< 0.1" if value < 0.1 else "> 99.9" if value > 99.9 else f"{value:.1f}"
     if column.startswith("ess"):
         return f"{value:.0f}"
-    digits = 1 if column.endswith(("_ms", "_deg", "percent", "seconds")) else 2
+    digits = 1 if column.endswith(("_ms", "_deg", "percent", "seconds", "years")) else 2
     if column in IN_USERS_UNITS and abs(value) < 100:
         return f"{value:#.3g}".replace("-", "−")
     return f"{value:.{digits}f}".replace("-", "−")

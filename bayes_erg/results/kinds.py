@@ -25,6 +25,7 @@ class Comparison(Result):
     counts: pd.DataFrame
     balance: pd.DataFrame
     sensitivity: pd.DataFrame
+    outside: pd.DataFrame
 
 
 class Description(Result):
@@ -34,6 +35,44 @@ class Description(Result):
     subjects: pd.DataFrame
     traces: pd.DataFrame
     curves: pd.DataFrame
+
+
+class Reference(Result):
+    """What `fit_reference` gives. It holds no identifier, and nobody's curve.
+
+    Attributes
+    ----------
+    limits : DataFrame
+        The median and the limits of each quantity, over the covariates, each limit with its
+        interval.
+    curves : DataFrame
+        The same for one eye's curve, at a few values of the covariates.
+    """
+
+    limits: pd.DataFrame
+    curves: pd.DataFrame
+
+
+class Assessment(Result):
+    """What `assess` gives.
+
+    Attributes
+    ----------
+    subjects : DataFrame
+        Each person's `p_value`, and whether they lie `outside` the reference; or the `reason` why
+        there is no verdict.
+    centiles : DataFrame
+        Each quantity's value, its range for that person, and its centile.
+    changes : DataFrame
+        For people with two visits, each change beside the reference's repeat variation.
+    verification : DataFrame
+        If asked for, how well the reference fits these people, who are taken to be healthy.
+    """
+
+    subjects: pd.DataFrame
+    centiles: pd.DataFrame
+    changes: pd.DataFrame
+    verification: pd.DataFrame
 
 
 class StudyPlan(Result):
@@ -249,6 +288,8 @@ class PulseRates(Result):
 KINDS: dict[str, type[Result]] = {
     "comparison": Comparison,
     "description": Description,
+    "reference": Reference,
+    "assessment": Assessment,
     "planning": StudyPlan,
     "series": FlashSeries,
     "scalograms": Scalograms,

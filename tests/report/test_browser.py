@@ -1,9 +1,12 @@
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from bayes_erg import write_report
+from bayes_erg import Cohort, assess, fit_reference, simulate_study, write_report
+from benchmarks.reference import with_fault
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -30,3 +33,24 @@ def test_the_report_shows_whole_and_asks_for_nothing(request, tmp_path, model):
         assert page.evaluate(CLIPPED) == []
         assert page.pdf(format="A4").count(b"/Type /Page\n") >= 4
     assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the path")
+@pytest.mark.parametrize("flashes", [1, 20])
+def test_a_persons_page_prints_on_one_sheet(tmp_path, flashes):
+    def study(count, seed):
+        strengths = tuple(np.linspace(1.2, 0, flashes).round(2))
+        return simulate_study({"A": Cohort(count)}, flashes=strengths, repeats=2, seed=seed)
+
+    new = with_fault(study(1, 2), "5 ms later")
+    halved = [v / int(k) for v, k in zip(new.amplitude_uv, new.traces.repeat, strict=True)]
+    new = replace(
+        new, traces=new.traces.assign(visit=new.traces.repeat), amplitude_uv=tuple(halved)
+    )
+    write_report(assess(fit_reference(study(24, 1)), new), tmp_path)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        page.goto((tmp_path / "people/1-S001.html").as_uri())
+        assert "Range of a repeat" in page.content()
+        for paper in ("A4", "Letter"):
+            assert page.pdf(format=paper).count(b"/Type /Page\n") == 1

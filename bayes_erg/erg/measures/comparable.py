@@ -18,22 +18,22 @@ READ_FROM = {
 }
 
 
-def comparable_measures(waveforms: Waveforms, measured: Measured) -> pd.DataFrame:
+def comparable_measures(
+    waveforms: Waveforms, measured: Measured, usual_ms: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """The measures on which groups are compared.
 
     To leave out a lost response would hide the loss. So a trace with none is read when its
     stimulus's other traces have theirs. That gives 0 on average if the response is lost, and
-    its true size if noise only hid it.
+    its true size if noise only hid it. `usual_ms` may give each trace those times instead.
     """
     # Which peak is the first oscillatory potential varies from trace to trace.
     table = measured.values.drop(columns=measured.values.filter(regex=r"^op\d|_hz$").columns)
     table = table.mask(measured.losses.reindex(columns=table.columns, fill_value=False), 0.0)
-    stimulus = waveforms.traces.filter(["test", "channel", "flash"]).assign(all=0)
-    usual_ms = (
-        table.filter(regex="_ms$")
-        .groupby([stimulus[n] for n in stimulus], dropna=False)
-        .transform("median")
-    )
+    if usual_ms is None:
+        stimulus = waveforms.traces.filter(["test", "channel", "flash"]).assign(all=0)
+        alike = table.filter(regex="_ms$").groupby([stimulus[n] for n in stimulus], dropna=False)
+        usual_ms = alike.transform("median")
     lost = measured.losses.reindex(columns=[f"{name}_uv" for name in READ_FROM], fill_value=False)
     lost.loc[
         np.isinf(waveforms.placed.filter(["response"]))

@@ -69,6 +69,19 @@ def make_blocks(recordings: Waveforms, settings: Settings) -> list[Block]:
     return blocks
 
 
+def on_grid(waveforms: Waveforms, grid_ms: Array, settings: Settings) -> Array:
+    """Traces as `make_blocks` would have them, on a grid that was chosen for others."""
+    waveforms = from_origin(waveforms, settings.measuring.origin)
+    rank = _rank(waveforms, grid_ms, settings)
+    return resample(waveforms.time_ms, waveforms.amplitude_uv, grid_ms, rank=rank)
+
+
+def covers(waveforms: Waveforms, grid_ms: Array) -> np.ndarray:
+    """Which traces reach both ends of a grid."""
+    start, end, _ = _extents(waveforms).T
+    return np.maximum(start - grid_ms[0], grid_ms[-1] - end) <= TOLERANCE_MS
+
+
 def _extents(waveforms: Waveforms) -> Array:
     """Each trace's start, end and mean step."""
     return np.array([(t[0], t[-1], (t[-1] - t[0]) / (len(t) - 1)) for t in waveforms.time_ms])

@@ -1,0 +1,1 @@
+"""The report of an assessment, and a page for each person."""
