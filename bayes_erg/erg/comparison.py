@@ -19,6 +19,7 @@ from bayes_erg.erg.draws import draws_tree
 from bayes_erg.erg.measure_contrasts import measure_contrasts
 from bayes_erg.erg.measures.protocols import Windows
 from bayes_erg.erg.procedures import calibrated, published
+from bayes_erg.erg.reference.outliers import outside_controls
 from bayes_erg.erg.settings import Settings
 from bayes_erg.erg.tables import estimate_tables
 from bayes_erg.io.erg.sources import as_waveforms
@@ -170,6 +171,8 @@ def compare(
         estimates = procedure.estimate(study, settings, for_model, job)
         tables = estimate_tables(asked.panels, estimates, settings)
         tables["measures"] = measure_contrasts(asked.contrasts, level)
+        if "findings" in tables and (outside := outside_controls(study, level)) is not None:
+            tables["outside"] = outside
         if estimates.groups:
             tables["covariance_test"] = covariance_test(asked.modelled, for_test, job)
             facts["cmdstan"] = ".".join(map(str, find_toolchain(job).version))

@@ -8,18 +8,8 @@ from matplotlib.figure import Figure
 from bayes_erg.core.waveforms import PANEL, in_words, split_by
 from bayes_erg.drawing import style
 from bayes_erg.drawing.style import TIME, styled
-from bayes_erg.erg.design.cells import POOLED
-from bayes_erg.report.comparison.curves import by_group
+from bayes_erg.report.comparison.curves import by_group, main_panels
 from bayes_erg.results.result import Result
-
-MOST_PANELS = 8
-
-
-def main_panels(table: pd.DataFrame) -> pd.DataFrame:
-    """Both eyes, where there is such an estimate; the tables have every panel."""
-    if "eye" in table and table["eye"].isin(POOLED).any():
-        table = table[~table["eye"].isin(["right", "left"])]
-    return pd.concat([rows for _, rows in split_by(table, PANEL)][:MOST_PANELS])
 
 
 def _against_null(axes: Axes, rows: pd.DataFrame, x: str, y: str, colour: str) -> None:

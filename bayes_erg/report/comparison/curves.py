@@ -11,11 +11,19 @@ from bayes_erg.core.arrays import Array
 from bayes_erg.core.waveforms import PANEL, Labels, in_words, rows_with, split_by
 from bayes_erg.drawing import style
 from bayes_erg.drawing.style import AMPLITUDE, COLOURS, FAINT, HIGHLIGHT, INK, TIME, styled
+from bayes_erg.erg.design.cells import POOLED
 from bayes_erg.erg.draws import cell_of, excluded_curve
 from bayes_erg.results.result import Result
 
-MOST_TRACE_PANELS = 12
+MOST_PANELS, MOST_TRACE_PANELS = 8, 12
 MOST_CURVES = 100
+
+
+def main_panels(table: pd.DataFrame) -> pd.DataFrame:
+    """Both eyes, where there is such an estimate; the tables have every panel."""
+    if "eye" in table and table["eye"].isin(POOLED).any():
+        table = table[~table["eye"].isin(["right", "left"])]
+    return pd.concat([rows for _, rows in split_by(table, PANEL)][:MOST_PANELS])
 
 
 def by_group(result: Result, table: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -109,6 +117,36 @@ def excluded_curves(result: Result) -> Figure:
         style.mark_flash(axes)
         style.title(axes, ", ".join(filter(None, (f"{action} ({len(table)})", in_words(labels)))))
     style.legend(figure, list(result.summary["groups"]))
+    return figure
+
+
+@styled()
+def outside_controls(result: Result) -> Figure:
+    """The curves of the subjects who lie outside the first group's range, over that group's."""
+    controls, flagged = (
+        next(iter(result.summary["groups"])),
+        result.outside.query("outside == True"),
+    )
+    table = main_panels(rows_with(result.curves, {"group": controls}))
+    panels = [labels for labels, _ in split_by(table, PANEL)]
+    subjects = result.draws["observed_data"].indexes["subject"]
+    figure, grid = style.panel_grid(len(panels), TIME, AMPLITUDE)
+    for axes, labels in zip(grid, panels, strict=True):
+        time_ms, curves = _observed(result, labels | {"group": controls})
+        axes.fill_between(
+            time_ms, *np.quantile(curves, (0.025, 0.975), axis=0), color="#DDDDDD", lw=0
+        )
+        here = rows_with(flagged, {"visit": labels["visit"]}) if "visit" in labels else flagged
+        for group, colour, rows in by_group(result, here):
+            curves = cell_of(
+                result.draws, "observed_data", "amplitude_uv", labels | {"group": group}
+            )[1]
+            own = curves[subjects.get_indexer(rows["subject"][:MOST_CURVES])]
+            axes.plot(time_ms, own.T, color=colour, lw=0.8, alpha=0.8)
+        style.mark_flash(axes)
+        style.title(axes, in_words(labels))
+    groups = list(result.summary["groups"])
+    style.legend(figure, groups, ["#BBBBBB", *COLOURS[1 : len(groups)]])
     return figure
 
 

@@ -30,6 +30,8 @@ def figures(result: Result) -> Figures:
         shown["difference"] = visits.differences if over_visits else curves.differences
     if len(result.exclusions):
         shown["exclusions"] = curves.excluded_curves
+    if "outside" in result.tables and result.outside["outside"].any():
+        shown["outside"] = curves.outside_controls
     if "diagnostics" not in result.tables:
         return shown
     return shown | {
@@ -53,11 +55,28 @@ def context(result: Result) -> dict[str, Any]:
         "settings": settings,
         "percent": f"{100 * _level(result):g}%",
         "confidence": f"{100 - 100 * _level(result):g}%",
-        "main_rows": covariance.main_panels,
+        "main_rows": curves.main_panels,
         "findings": findings(result),
+        "outside": _outside(result),
         "dropped": int((result.exclusions["action"] == "dropped").sum()),
         "down_weighted": result.exclusions.query("action != 'dropped'")["subject"].nunique(),
     }
+
+
+def _outside(result: Result) -> list[str]:
+    """For each other group, how many lie outside the first's range, beside chance."""
+    sentences = []
+    for labels, rows in (
+        split_by(result.outside, ("group", "visit")) if "outside" in result.tables else ()
+    ):
+        judged = rows["outside"].count()
+        sentences.append(
+            f"{in_words(labels)}: {rows['outside'].sum()} of {judged}, where chance would give "
+            f"about {figures_2(_level(result) * judged)}."
+            + f" {len(rows) - judged} more could not be judged."
+            * bool(judged < len(rows))
+        )
+    return sentences
 
 
 def _level(result: Result) -> float:
