@@ -71,7 +71,7 @@ def assess(
     --------
     >>> import bayes_erg
     >>> healthy = bayes_erg.simulate_study({"Healthy": bayes_erg.Cohort(60)}, seed=1)
-    >>> ill = bayes_erg.Cohort(1, effect=bayes_erg.bump(-15, 30, 10))
+    >>> ill = bayes_erg.Cohort(1, effect=bayes_erg.bump(-35, 30, 10))  # no b-wave
     >>> patient = bayes_erg.simulate_study({"Patient": ill}, seed=2)
     >>> bayes_erg.assess(bayes_erg.fit_reference(healthy), patient).subjects["outside"].tolist()
     [True]
