@@ -37,7 +37,8 @@ data {
 transformed data {
   int r = n - 1;
   int trail = r - lead;
-  matrix[r, p] centred = diag_pre_multiply(singular, diag_post_multiply(U, a_guess));
+  matrix[r, p] scaled = diag_pre_multiply(singular, U);
+  matrix[r, p] centred = diag_post_multiply(scaled, a_guess);
   matrix[trail, trail] identity = identity_matrix(trail);
   matrix[n, trail + 1] T_rest = T[ : , lead + 1 : ];
   
@@ -69,8 +70,8 @@ transformed parameters {
   vector[p] gls_sd;
   {
     vector[n] d = diagonal_guess .* exp(diagonal_spread .* diagonal_raw);
-    matrix[r, r] gram = tcrossprod(diag_post_multiply(U, exp(-a_raw / sqrt(n))));
-    matrix[r, r] C = diag_pre_multiply(singular, cholesky_decompose(gram));
+    matrix[r, r] gram = tcrossprod(diag_post_multiply(scaled, exp(-a_raw / sqrt(n))));
+    matrix[r, r] C = cholesky_decompose(gram);
     matrix[lead, lead] C11 = C[ : lead,  : lead];
     matrix[lead, lead] L11 = lower_triangular(d[ : lead], lead_spread .* lead_raw);
     matrix[lead, lead] B11 = mdivide_left_tri_low(L11, C11);

@@ -67,6 +67,23 @@ def mean_field(curves: Array, nu: float, df: float, sweeps: int = 60) -> MeanFie
     return MeanField(weight, centre, a, left, singular, right, k, g, below, scale_matrix)
 
 
+def spreads(guess: MeanField) -> tuple[Array, Array]:
+    """A sampler's unit for each entry of L, and for each of B; on the diagonal, for its log.
+
+    An entry of one factor moves a whole block of the other, so its spread given the rest is less
+    than the approximation's own. That bounds the step. Off the diagonal the unit is between them.
+    """
+    k, g, of_l, of_b = guess.k, guess.g, guess.below, np.tril(1 - guess.below, -1)
+    # Squared norms of rows and columns. Each factor's inverse is the other, over singular values.
+    direct = 1 + np.outer((g + of_b.sum(axis=0)) / (k * g), g + of_b.sum(axis=1))
+    inverse = 1 + np.outer(k + of_l.sum(axis=0), (k + of_l.sum(axis=1)) / (k * g))
+    of_direct, of_inverse = (
+        (variance / precision) ** 0.25 + np.diag((squares * precision.diagonal() + k + g) ** -0.5)
+        for variance, precision, squares in ((of_l, direct, k), (of_b, inverse, g))
+    )
+    return of_direct, of_inverse
+
+
 def _diagonals(singular: Array, excess: float, k: Array) -> tuple[Array, Array, Array]:
     for _ in range(8):
         below = np.tril(k[:, None] / (k[:, None] + singular**2 / k), -1)

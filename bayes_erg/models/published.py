@@ -11,7 +11,7 @@ from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError
 from bayes_erg.core.jobs import Job
 from bayes_erg.models.matrices import Matrices, correlation_of, summarise_matrices
-from bayes_erg.models.mean_field import MeanField, mean_field
+from bayes_erg.models.mean_field import MeanField, mean_field, spreads
 from bayes_erg.models.priors import Priors
 from bayes_erg.stan.chain import Warmup
 from bayes_erg.stan.sampling import Diagnostics, Draws, Plan, sample
@@ -50,9 +50,12 @@ def plan_for(n: int, p: int, priors: Priors, program: str | None = None) -> Plan
         cost = 1e-4 + 1.5e-5 * p**2 * (1 + n / 500)
         warmup = Warmup(300, acceptance=0.9, adapt_metric=True, init_radius=0.5)
         return Plan(program, warmup, 500, 250, ("mu", "sigma"), 400, cost)
-    cost = 1e-3 + 2.7e-8 * n**2 * p * (1 + (n / p) ** 3)
-    ess_min = 1000 if n <= 50 else 400  # each draw of a large group is dear
-    return Plan(program, Warmup(50), 750 if n <= 50 else 500, 250, ("mu", "sigma"), ess_min, cost)
+    cost = 1e-3 + 2e-8 * n**2 * p
+    draws, ess_min = (500, 1000) if n <= 50 else (400, 400)  # each draw of a large group is dear
+    # The posterior is nearly a unit normal, which 15 steps cross; more would only turn back. So
+    # short a warm-up errs towards small steps, and then accepts more than it was asked to.
+    warmup = Warmup(40, acceptance=0.6, depth=4)
+    return Plan(program, warmup, draws, draws // 4, ("mu", "sigma"), ess_min, cost)
 
 
 def check_proper(curves: Array) -> None:
@@ -95,15 +98,17 @@ def fit_published(
         blocks = []
         for start in range(0, len(values["mu"]), BLOCK):
             block = {name: value[start : start + BLOCK] for name, value in values.items()}
-            root = unit * roots(block, rng)
-            scale = root.mT @ root
+            root = (unit * roots(block, rng)).astype(np.float32)
+            sigma = np.sqrt(np.einsum("dij,dij->dj", root, root))
+            # Stacked, the block's roots give the sum of its matrices in one product.
+            whole, standard = root.reshape(-1, p), (root / sigma[:, None]).reshape(-1, p)
             noise = rng.standard_normal(root.shape[1]) @ root[0] * np.sqrt(df / rng.chisquare(df))
             blocks.append(
                 {
-                    "sigma": np.sqrt(np.diagonal(scale, axis1=1, axis2=2)),
-                    "correlation": correlation_of(scale).mean(axis=0, keepdims=True),
-                    "scale": scale.mean(axis=0, keepdims=True).astype(np.float32),
-                    "kept": scale[:1].astype(np.float32),
+                    "sigma": sigma,
+                    "correlation": (standard.T @ standard)[None] / len(root),
+                    "scale": (whole.T @ whole)[None] / len(root),
+                    "kept": root[:1].mT @ root[:1],
                     "predicted": unit * block["mu"][:1] + noise,
                 }
             )
@@ -111,8 +116,9 @@ def fit_published(
         return joined | {"mu": unit * values["mu"]}
 
     draws, diagnostics = sample(plan, data, reduce, rng, job)
+    correlation = correlation_of(draws["correlation"].mean(axis=(0, 1), dtype=float))
     matrices = replace(
-        summarise_matrices(draws["kept"].reshape(-1, p, p), draws["correlation"].mean(axis=(0, 1))),
+        summarise_matrices(draws["kept"].reshape(-1, p, p), correlation),
         covariance=draws["scale"].mean(axis=(0, 1), dtype=float) * df / (df - 2),
     )
     predicted = draws["predicted"].reshape(-1, p)
@@ -147,7 +153,7 @@ def _collapsed(curves: Array, guess: MeanField, priors: Priors) -> tuple[dict[st
     n, p = curves.shape
     nu = round(_nu(p, priors))
     lead, corner = (n - 1) // 2, nu - n + 1
-    direct, inverse = np.sqrt(guess.below), np.sqrt(1 - guess.below)
+    direct, inverse = spreads(guess)
     constant = np.full(n, guess.weight.sum() ** -0.5)
     data = {
         "nu": nu,
@@ -157,11 +163,14 @@ def _collapsed(curves: Array, guess: MeanField, priors: Priors) -> tuple[dict[st
         "a_guess": guess.a,
         "lead": lead,
         "diagonal_guess": np.sqrt(np.r_[guess.k[:lead], guess.g[lead:], corner]),
-        "diagonal_spread": np.r_[2 * (guess.k + guess.g) + 1, 2 * corner] ** -0.5,
+        "diagonal_spread": np.r_[
+            direct.diagonal()[:lead], inverse.diagonal()[lead:], (2 * corner) ** -0.5
+        ],
         "lead_spread": _below_by_column(direct[:lead, :lead]),
         "cross_spread": inverse[lead:, :lead].ravel(order="F"),
         "trail_spread": _below_by_column(inverse[lead:, lead:]),
-        "last_spread": np.ones(n - 1),
+        # The means hang on these few, which are given longer strides than the step needs.
+        "last_spread": np.full(n - 1, 1.25),
     }
     centred = guess.singular[:, None] * guess.right * guess.a
 
@@ -170,7 +179,7 @@ def _collapsed(curves: Array, guess: MeanField, priors: Priors) -> tuple[dict[st
         factor = draws["L"] * draws["level"][:, None, None]
         seen = solve_triangular(factor, centred, lower=True, check_finite=False)
         of_mean = a * ((draws["gls_mean"] - draws["mu"]) / draws["gls_sd"])[:, None, :]
-        unseen = a * rng.standard_normal((len(a), nu - n, p))
+        unseen = a * rng.standard_normal((len(a), nu - n, p), dtype=np.float32)
         return np.concatenate([seen, of_mean, unseen], axis=1)
 
     return data, roots

@@ -8,7 +8,7 @@ import json
 import re
 import signal
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,12 +20,16 @@ from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import ToolchainError
 from bayes_erg.core.jobs import Job
 
+# A chain has one core. And glibc would give memory back, and fetch it again, at every gradient.
+ENVIRONMENT = ("OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", f"MALLOC_TOP_PAD_={2**26}")
+
 
 @dataclass(frozen=True)
 class Warmup:
     """How a chain starts. Programs scale their own parameters, so often only the step adapts.
 
-    It starts at `position` if there is one, and otherwise within `init_radius` of zero.
+    It starts at `position` if there is one, and otherwise within `init_radius` of zero. A
+    trajectory doubles at most `depth` times.
     """
 
     iterations: int
@@ -33,6 +37,7 @@ class Warmup:
     adapt_metric: bool = False
     init_radius: float = 1.0
     position: dict[str, Array] | None = None
+    depth: int = 10
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class State:
     position: dict[str, Array]
     step_size: float
     inverse_metric: list[float]
+    depth: int
 
 
 def run_chain(
@@ -56,7 +62,8 @@ def run_chain(
         output = folder / "draws.csv"
         (folder / "data.json").write_text(data)
         command = [
-            *(str(program), "random", f"seed={seed}", "data", f"file={folder / 'data.json'}"),
+            *("env", *ENVIRONMENT, str(program)),
+            *("random", f"seed={seed}", "data", f"file={folder / 'data.json'}"),
             *("output", f"file={output}", "refresh=10"),
             *_arguments(start, draws, folder),
         ]
@@ -85,9 +92,9 @@ def run_chain(
         }
         position = {name: np.array(value[-1]) for name, value in values.items() if "__" not in name}
         if isinstance(start, State):
-            return values, State(position, start.step_size, start.inverse_metric)
+            return values, replace(start, position=position)
         tuning = json.loads(output.with_name("draws_metric.json").read_text())
-        return values, State(position, tuning["stepsize"], tuning["inv_metric"])
+        return values, State(position, tuning["stepsize"], tuning["inv_metric"], start.depth)
 
 
 def _is_whole(output: Path) -> bool:
@@ -99,17 +106,18 @@ def _is_whole(output: Path) -> bool:
 def _arguments(start: Warmup | State, draws: int, folder: Path) -> list[str]:
     init = folder / "init.json"
     stanio.write_stan_json(str(init), start.position or {})
+    nuts = ("algorithm=hmc", "engine=nuts", f"max_depth={start.depth}")
     if isinstance(start, Warmup):
         origin = init if start.position else start.init_radius
         metric = "diag_e" if start.adapt_metric else "unit_e"
         return [
             *(f"init={origin}", "method=sample", f"num_samples={draws}"),
             *(f"num_warmup={start.iterations}", "adapt", f"delta={start.acceptance}"),
-            *("save_metric=1", "algorithm=hmc", f"metric={metric}", "stepsize=0.1"),
+            *("save_metric=1", *nuts, f"metric={metric}", "stepsize=0.1"),
         ]
     stanio.write_stan_json(str(folder / "metric.json"), {"inv_metric": start.inverse_metric})
     return [
         *(f"init={init}", "method=sample", f"num_samples={draws}", "num_warmup=0"),
-        *("adapt", "engaged=0", "algorithm=hmc", "metric=diag_e"),
+        *("adapt", "engaged=0", *nuts, "metric=diag_e"),
         *(f"metric_file={folder / 'metric.json'}", f"stepsize={start.step_size}"),
     ]

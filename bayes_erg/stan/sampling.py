@@ -105,7 +105,8 @@ def sample(
     A fit with divergences, or that more draws do not cure, starts again with smaller steps.
     """
     text = dump_stan_json(data)
-    careful = replace(plan.warmup, iterations=max(300, plan.warmup.iterations), adapt_metric=True)
+    longer = max(300, plan.warmup.iterations)
+    careful = replace(plan.warmup, iterations=longer, adapt_metric=True, depth=Warmup.depth)
     warmups = [plan.warmup, *(replace(careful, acceptance=a) for a in RETRY_ACCEPTANCE)]
     began = time.perf_counter()
     for retries, warmup in enumerate(warmups):
