@@ -12,6 +12,9 @@ from rattler.shell import ActivationVariables, Shell, activate
 
 from bayes_erg.stan.toolchain import ACTIVATION, OLDEST
 
+# OpenBLAS chooses its routines by the processor that it runs on. Eigen's own suit the oldest.
+WITH_BLAS = "\nCXXFLAGS += -DEIGEN_USE_BLAS\nLDLIBS += -lopenblas\n"
+
 
 class Reporter:
     """Prints a line as each large package is put in place."""
@@ -33,7 +36,7 @@ async def install(prefix: Path) -> None:
     downloads = prefix.with_name("downloads")
     records = await rattler.solve(
         [os.environ.get("BAYES_ERG_CHANNEL") or "conda-forge"],
-        [f"cmdstan>={OLDEST[0]}.{OLDEST[1]},<3"],
+        [f"cmdstan>={OLDEST[0]}.{OLDEST[1]},<3", "openblas"],
         gateway=rattler.Gateway(cache_dir=downloads / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
@@ -43,6 +46,8 @@ async def install(prefix: Path) -> None:
         records, prefix, downloads / "packages", show_progress=False, reporter=reporter
     )
     shutil.rmtree(downloads)
+    options = prefix / "bin/cmdstan/make/local"
+    options.write_text(options.read_text() + WITH_BLAS)
     draft = prefix / f"{ACTIVATION}.draft"
     draft.write_text(activate(prefix, ActivationVariables(), Shell.bash).script)
     draft.rename(prefix / ACTIVATION)
