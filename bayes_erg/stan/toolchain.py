@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,6 +76,12 @@ def find_toolchain(job: Job) -> Toolchain:
     """A working toolchain, installed now if there is none."""
     if sys.platform == "win32":
         raise ToolchainError("Fitting models needs Linux or macOS. On Windows, use WSL.")
+    if sys.platform == "darwin" and not _has_apples_tools():
+        raise ToolchainError(
+            "On macOS, compiling a Stan program needs Apple's command line tools. Run "
+            "`xcode-select --install`, and then this again. `compare --no-posterior` gives its "
+            "findings without them."
+        )
     if toolchain := users_toolchain():
         return toolchain
     prefix = cache_folder() / "toolchain"
@@ -83,6 +90,12 @@ def find_toolchain(job: Job) -> Toolchain:
             if not (prefix / ACTIVATION).exists():
                 _install(prefix, job)
     return Toolchain(prefix / "bin" / "cmdstan", prefix / ACTIVATION)
+
+
+def _has_apples_tools() -> bool:
+    """Every compiler there needs their system headers, conda-forge's too."""
+    found = subprocess.run(["xcode-select", "--print-path"], capture_output=True, text=True)
+    return not found.returncode and Path(found.stdout.strip()).is_dir()
 
 
 def _install(prefix: Path, job: Job) -> None:

@@ -68,3 +68,13 @@ def test_a_damaged_program_is_rebuilt(job, monkeypatch):
     program.write_text("who")
     assert build.executable("damaged", job, "model {}").read_text() == "whole"
     program.unlink()
+
+
+def test_macos_without_apples_tools_is_told_how_to_get_them(monkeypatch, tmp_path, job):
+    pretend = tmp_path / "xcode-select"
+    pretend.write_text("#!/bin/sh\nexit 2\n")
+    pretend.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(toolchain.sys, "platform", "darwin")
+    with pytest.raises(ToolchainError, match="xcode-select --install"):
+        toolchain.find_toolchain(job)
