@@ -169,7 +169,7 @@ def compare(
         _check(study, settings)
         asked = study.questions
         estimates = procedure.estimate(study, settings, for_model, job)
-        tables = estimate_tables(asked.panels, estimates, settings)
+        tables = estimate_tables(asked.panels, estimates, settings, job)
         tables["measures"] = measure_contrasts(asked.contrasts, level)
         if "findings" in tables and (outside := outside_controls(study, level)) is not None:
             tables["outside"] = outside

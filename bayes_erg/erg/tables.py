@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.convergence import convergence
+from bayes_erg.core.jobs import Job
 from bayes_erg.core.waveforms import WAVES
 from bayes_erg.erg.design.panels import Panel
 from bayes_erg.erg.measures.protocols import Protocol, protocol_for
@@ -19,13 +20,13 @@ from bayes_erg.erg.procedures.estimates import ContrastEstimate, Estimates, Grou
 from bayes_erg.erg.settings import Settings
 from bayes_erg.models.matrices import ranked_eigenvalues
 from bayes_erg.models.robust import WeightedFit
-from bayes_erg.results.summaries import INTERVAL, stacked
+from bayes_erg.results.summaries import INTERVAL, pooled, quantiles, stacked
 
 MEASURABLE = 0.9  # a wave is reported if this share of the draws has it
 
 
 def estimate_tables(
-    panels: Sequence[Panel], estimates: Estimates, settings: Settings
+    panels: Sequence[Panel], estimates: Estimates, settings: Settings, job: Job
 ) -> dict[str, pd.DataFrame]:
     """A procedure's tables, with those of the posterior if it was sampled."""
     groups, contrasts = estimates.groups, estimates.contrasts
@@ -43,7 +44,7 @@ def estimate_tables(
     }
     if groups:
         tables |= {
-            "waves": stacked((g.labels, _waves(g, settings)) for g in groups),
+            "waves": stacked(job.map(lambda g: (g.labels, _waves(g, settings)), groups)),
             "correlation": stacked((g.labels, _correlation(g)) for g in groups),
             "correlation_rows": stacked((g.labels, _correlation_rows(g, settings)) for g in groups),
             "eigenvalues": stacked((g.labels, _eigenvalues(g)) for g in groups),
@@ -72,9 +73,8 @@ def _protocol(group: GroupEstimate, settings: Settings) -> Protocol:
 
 
 def _curve(group: GroupEstimate) -> dict[str, Array]:
-    mu = group.draws["mu"].astype(float)
-    lower, upper = np.quantile(mu, INTERVAL, axis=(0, 1))
-    mean = mu.mean(axis=(0, 1))
+    mu = pooled(group.draws["mu"])
+    mean, (lower, upper) = mu.mean(axis=0, dtype=float), quantiles(mu)
     return {"time_ms": group.panel.time_ms, "mean_uv": mean, "lower_uv": lower, "upper_uv": upper}
 
 
@@ -144,7 +144,7 @@ def _correlation(group: GroupEstimate) -> dict[str, Array]:
     time_ms, matrices = group.panel.time_ms[group.matrix_times], group.matrices
     return {
         **_pairs(time_ms, time_ms),
-        "correlation": matrices.correlation.ravel(),
+        "correlation": matrices.correlation.astype(float).round(4).ravel(),
         "covariance_uv2": matrices.covariance.astype(np.float32).ravel(),
     }
 
@@ -180,7 +180,7 @@ def _eigenvalues(group: GroupEstimate) -> dict[str, Any]:
 
 def _predictive(group: GroupEstimate) -> list[dict[str, Any]]:
     """How well the model reproduces the spread and the smoothness of the curves."""
-    lower, upper = np.quantile(group.predicted, (0.05, 0.95), axis=0)
+    lower, upper = quantiles(group.predicted, (0.05, 0.95))
     sample = np.corrcoef(group.observed[:, group.matrix_times].T)
     return [
         {

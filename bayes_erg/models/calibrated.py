@@ -56,9 +56,9 @@ class CalibratedFit:
         noise = rng.standard_normal((*df.shape, *self.problem.curves.shape), dtype=np.float32)
         for g, rows in enumerate(self.problem.groups):
             noise[:, :, rows] = noise[:, :, rows] @ factor[:, :, g].mT
-        df = df[..., None, None]
-        scale = np.sqrt(df / rng.chisquare(df, (*noise.shape[:3], 1)))
-        return (self.problem.design @ beta.mT + noise * scale).astype(np.float32)
+        half = df[..., None, None] / 2
+        noise *= np.sqrt(half / rng.standard_gamma(half, (*noise.shape[:3], 1), np.float32))
+        return self.problem.design.astype(np.float32) @ beta.mT + noise
 
 
 def plan_for(problem: Regression) -> Plan:

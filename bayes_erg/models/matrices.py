@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_erg.core.arrays import Array
-from bayes_erg.results.summaries import INTERVAL
+from bayes_erg.results.summaries import quantiles
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ def summarise_matrices(draws: Array, correlation: Array | None = None) -> Matric
     """Summarise draws of a covariance; `correlation` is a better mean, from more draws."""
     correlations = correlation_of(draws)
     correlation = correlations.mean(axis=0) if correlation is None else correlation
-    vectors = np.linalg.eigh(correlation)[1][:, ::-1]
-    along = ((correlations @ vectors.astype(draws.dtype)) * vectors).sum(axis=1).clip(0)
+    vectors = np.linalg.eigh(correlation)[1][:, ::-1].astype(draws.dtype)
+    along = np.einsum("dij,ij->dj", correlations @ vectors, vectors).clip(0)
     return Matrices(
         covariance=draws.mean(axis=0),
         correlation=correlation,
-        correlation_interval=np.quantile(correlations, INTERVAL, axis=0),
+        correlation_interval=quantiles(correlations),
         eigenvalues=ranked_eigenvalues(correlation),
-        eigenvalue_interval=np.quantile(along, INTERVAL, axis=0),
+        eigenvalue_interval=quantiles(along),
     )

@@ -123,7 +123,7 @@ def _grid(waveforms: Waveforms, settings: Settings) -> Array:
     points = native if settings.points is None else settings.points
     if not FEWEST_POINTS <= points <= MOST_POINTS:
         raise InputError(f"The grid needs {FEWEST_POINTS} to {MOST_POINTS} points, not {points}.")
-    return np.linspace(first, last, points)
+    return np.linspace(first, last, points).round(6)  # so that tables are spared 17 digits
 
 
 def _rank(waveforms: Waveforms, grid_ms: Array, settings: Settings) -> int:
