@@ -18,7 +18,7 @@ from bayes_erg.erg.prepare.grids import STIMULUS, Block
 from bayes_erg.erg.procedures.estimates import Curves, Estimates
 from bayes_erg.stan.sampling import thinned_alike
 
-PREDICTED_CURVES = 100  # kept for each cell, for figures
+PREDICTED_CURVES = 40  # kept for each cell, for figures
 SHARED = ("chain", "draw", "subject")  # dimensions that all grids have in common
 LEADING = {"posterior": ("chain", "draw"), "observed_data": ("subject",), "predictions": ("curve",)}
 

@@ -18,10 +18,13 @@ KEPT = 200  # draws from which matrices over time and predicted curves are built
 
 
 class Joint:
-    """What all regressions share: the multipliers, and what Stan adds to them."""
+    """What all regressions share: the multipliers, and what Stan adds to them.
 
-    def __init__(self, fit: CalibratedFit, rng: np.random.Generator) -> None:
-        self.fit, self.shape = fit, fit.draws["df"].shape
+    Draws that are `rounded` compress to a quarter of their size.
+    """
+
+    def __init__(self, fit: CalibratedFit, rng: np.random.Generator, *, rounded: bool) -> None:
+        self.fit, self.shape, self.rounded = fit, fit.draws["df"].shape, rounded
         leading = weighted_fit(fit.problem, fit.weight)
         self.scores, spare = leading.residuals, (1 - leading.leverage).clip(0.01)
         self.cohort = np.repeat(np.arange(len(fit.problem.sizes)), fit.problem.sizes)
@@ -53,7 +56,8 @@ class JointRegression:
         for rows in self.problem.groups:
             reach = effect[rows] @ joint.fit.problem.design[self.subjects[rows]]
             draws += np.matmul(reach @ joint.replacement, self._loadings(rows), dtype=np.float32)
-        return (draws + np.float32(contrast @ fit.coefficients)).reshape(*joint.shape, -1)
+        draws += np.float32(contrast @ fit.coefficients)
+        return (coarsened(draws) if joint.rounded else draws).reshape(*joint.shape, -1)
 
     def _loadings(self, rows: slice) -> Array:
         """How a group's curves follow the scores, whose scatter is taken from its whole cohort."""
@@ -106,3 +110,14 @@ class JointRegression:
         )
         slopes = np.linalg.solve(scores.T @ scores + 1e-12 * np.eye(len(factor)), scores.T @ curves)
         return np.vstack([factor.T @ slopes, curves - scores @ slopes], dtype=np.float32)
+
+
+def coarsened(draws: Array) -> Array:
+    """Draws of a curve, a row each, without the binary digits that tell nothing.
+
+    A step is at most an eighth of the SD, and half the SD of the change from one time to the next.
+    So even the interval of that change, which rounding harms most, widens by only about 2%.
+    """
+    most = np.minimum(draws.std(axis=0) / 8, np.gradient(draws, axis=1).std(axis=0) / 2)
+    step = np.exp2(np.floor(np.log2(most.clip(1e-20))))
+    return np.round(draws / step) * step

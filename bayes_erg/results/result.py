@@ -15,6 +15,7 @@ from bayes_erg.io.saving import DRAWS, SUMMARY, staged
 from bayes_erg.io.tabular.writing import write_table
 
 FORMAT_VERSION = 2
+CURVES = ("posterior", "observed_data", "predictions")  # the groups of draws that compress
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +76,9 @@ class Result:
             write_table(table, folder / f"{name}.csv")
         if self.draws.children:
             # HDF5 crashes if the disk fills while it writes, so it writes to memory.
-            (folder / DRAWS).write_bytes(self.draws.to_netcdf(engine="h5netcdf"))
+            (folder / DRAWS).write_bytes(
+                self.draws.to_netcdf(engine="h5netcdf", encoding=_compression(self.draws))
+            )
         contents = {
             "format_version": FORMAT_VERSION,
             "analysis": self.analysis,
@@ -87,3 +90,20 @@ class Result:
         }
         text = json.dumps(contents, indent=2, ensure_ascii=False, allow_nan=False)
         (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
+
+
+def _compression(tree: xr.DataTree) -> dict[str, Any]:
+    """For each large array. Draws at neighbouring times are alike, so a chunk holds those."""
+
+    def chunk(array: xr.DataArray) -> tuple[int, ...]:
+        cells = [n if dim in ("chain", "draw") else 1 for dim, n in array.sizes.items()]
+        return (array.shape[0], *cells[1:-1], min(array.shape[-1], 64))
+
+    return {
+        node.path: {
+            name: {"zlib": True, "complevel": 4, "shuffle": True, "chunksizes": chunk(array)}
+            for name, array in node.data_vars.items()
+            if array.size > 50_000 and array.ndim > 2 and node.name in CURVES
+        }
+        for node in tree.leaves
+    }

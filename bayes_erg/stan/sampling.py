@@ -84,11 +84,16 @@ def scattered(origins: Sequence[Array], rng: np.random.Generator) -> list[Draws]
     return [{"raw": rng.uniform(origin - 1, origin + 1)} for origin in turns]
 
 
+def thinned(draws: Array, most: int) -> Array:
+    """At most so many draws of each chain, evenly spaced."""
+    count = draws.shape[1]
+    return draws if count <= most else draws[:, np.linspace(0, count - 1, most).round().astype(int)]
+
+
 def thinned_alike(variables: Sequence[Array]) -> list[Array]:
     """Thin draws from different fits evenly to the length of the shortest."""
     count = min(v.shape[1] for v in variables)
-    picks = (np.linspace(0, v.shape[1] - 1, count).round().astype(int) for v in variables)
-    return [v if v.shape[1] == count else v[:, p] for v, p in zip(variables, picks, strict=True)]
+    return [thinned(v, count) for v in variables]
 
 
 def sample(

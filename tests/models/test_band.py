@@ -80,7 +80,7 @@ def test_the_band_rarely_misses(rng, sizes, spread):
 def test_the_posterior_with_normal_errors_is_least_squares(rng, job):
     age = rng.standard_normal(200)
     problem = two_groups(smooth_noise(200, rng) + age[:, None], (90, 110), age)
-    joint = Joint(fit_calibrated(problem, Priors(df=1000), 8, rng, job), rng)
+    joint = Joint(fit_calibrated(problem, Priors(df=1000), 8, rng, job), rng, rounded=False)
     regression = JointRegression(joint, problem, np.arange(200))
     mu = np.stack([regression.draws(unit) for unit in np.eye(3)[:2]], axis=2)
     classical = weighted_fit(problem, np.ones(200))

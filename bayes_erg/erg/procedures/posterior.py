@@ -25,14 +25,16 @@ from bayes_erg.models.robust import (
     is_estimable,
     plain_fit,
 )
-from bayes_erg.stan.sampling import CHAINS, sampling
+from bayes_erg.stan.sampling import CHAINS, sampling, thinned
 
 MATRIX_TIMES = 110  # matrices over time are reported on at most this many
-MATRIX_VALUES = 300_000  # and on fewer, if all together would have more values than this
+MATRIX_VALUES = 35_000  # and on fewer, if all together would have more values than this
 # Under the LKJ prior each component costs every scale a degree of freedom, and so widens intervals.
 SUBJECTS_PER_COMPONENT = 10
-MOST_VALUES = 50_000_000  # of curves' draws; past it they are thinned, down to the fewest
-FEWEST_DRAWS = 100  # a chain
+# Values in all curves' draws. Past the first they are thinned, and rounded if the fewest draws are
+# still too many. Past the second, single eyes have none.
+EXACT_VALUES, MOST_VALUES = 4_000_000, 50_000_000
+FEWEST_DRAWS = 125  # a chain
 
 
 def with_posterior(
@@ -55,10 +57,10 @@ def with_posterior(
             "In so large a study, draws are kept for both eyes together alone. For one eye's, "
             "ask for that eye, or for fewer stimuli."
         )
-    count, values = fit.draws["df"].size, _values(panels, asked) + fit.problem.curves.size
-    step = min(count * values // MOST_VALUES + 1, count // fewest)
-    fit = replace(fit, draws={name: draws[:, ::step] for name, draws in fit.draws.items()})
-    joint = Joint(fit, rng)
+    room = EXACT_VALUES // (CHAINS * (_values(panels, asked) + fit.problem.curves.size))
+    kept = {name: thinned(draws, max(room, FEWEST_DRAWS)) for name, draws in fit.draws.items()}
+    fit = replace(fit, draws=kept)
+    joint = Joint(fit, rng, rounded=room < FEWEST_DRAWS)
 
     def under(problem: Regression, names: np.ndarray) -> JointRegression:
         return JointRegression(joint, problem, subjects.get_indexer(pd.Index(names)))
