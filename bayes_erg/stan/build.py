@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from bayes_erg.core.errors import ToolchainError
 from bayes_erg.core.jobs import Job
-from bayes_erg.stan.toolchain import Toolchain, cache_folder, find_toolchain, say
+from bayes_erg.stan.toolchain import Toolchain, cache_folder, chosen_toolchain, find_toolchain, say
 
 COMPILE = "import sys, cmdstanpy; cmdstanpy.compile_stan_file(sys.argv[1])"
 
@@ -26,9 +26,8 @@ def source(name: str) -> str:
 
 def executable(name: str, job: Job, code: str | None = None) -> Path:
     """The compiled program `name`: that of `stan_models`, unless its `code` is given."""
-    code = re.sub(r"#include (\S+)", lambda found: source(found[1]), code or source(f"{name}.stan"))
-    toolchain = find_toolchain(job)
-    target = cache_folder() / "programs" / f"{name}-{_digest(toolchain, code)}"
+    code, toolchain = _whole_code(name, code), find_toolchain(job)
+    target = _target(name, code, toolchain)
     if _is_whole(target):
         return target
     locks = cache_folder() / "locks"
@@ -58,6 +57,21 @@ def executable(name: str, job: Job, code: str | None = None) -> Path:
             built.replace(target)
         proven.touch()
     return target
+
+
+def is_built(name: str) -> bool:
+    """Whether a program of `stan_models` can run with no wait for an installation or a compile."""
+    return sys.platform != "win32" and _is_whole(
+        _target(name, _whole_code(name), chosen_toolchain())
+    )
+
+
+def _whole_code(name: str, code: str | None = None) -> str:
+    return re.sub(r"#include (\S+)", lambda found: source(found[1]), code or source(f"{name}.stan"))
+
+
+def _target(name: str, code: str, toolchain: Toolchain) -> Path:
+    return cache_folder() / "programs" / f"{name}-{_digest(toolchain, code)}"
 
 
 def _is_whole(program: Path) -> bool:

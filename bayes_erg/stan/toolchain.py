@@ -72,6 +72,14 @@ def users_toolchain() -> Toolchain | None:
     return toolchain if can_build and toolchain.version >= OLDEST else None
 
 
+def chosen_toolchain() -> Toolchain:
+    """The user's, or else ours, which may not be installed yet."""
+    if toolchain := users_toolchain():
+        return toolchain
+    prefix = cache_folder() / "toolchain"
+    return Toolchain(prefix / "bin" / "cmdstan", prefix / ACTIVATION)
+
+
 def find_toolchain(job: Job) -> Toolchain:
     """A working toolchain, installed now if there is none."""
     if sys.platform == "win32":
@@ -82,14 +90,12 @@ def find_toolchain(job: Job) -> Toolchain:
             "`xcode-select --install`, and then this again. `compare --no-posterior` gives its "
             "findings without them."
         )
-    if toolchain := users_toolchain():
-        return toolchain
-    prefix = cache_folder() / "toolchain"
-    if not (prefix / ACTIVATION).exists():
-        with FileLock(prefix.with_suffix(".lock")):
-            if not (prefix / ACTIVATION).exists():
-                _install(prefix, job)
-    return Toolchain(prefix / "bin" / "cmdstan", prefix / ACTIVATION)
+    toolchain = chosen_toolchain()
+    if (last := toolchain.activation) and not last.exists():
+        with FileLock(last.parent.with_suffix(".lock")):
+            if not last.exists():
+                _install(last.parent, job)
+    return toolchain
 
 
 def _has_apples_tools() -> bool:
@@ -115,7 +121,7 @@ def _install(prefix: Path, job: Job) -> None:
             "Fitting a model needs CmdStan, and it could not be downloaded from conda-forge. "
             "Connect to the internet once and run this again, or set CMDSTAN to a built CmdStan "
             f"{OLDEST[0]}.{OLDEST[1]} or later. Reading data and opening saved results work "
-            f"without it. (The installer said: {last[:300]})"
+            f"without it, and so does `compare --no-posterior`. (The installer said: {last[:300]})"
         )
 
 

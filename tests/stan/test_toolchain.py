@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+import bayes_erg
 from bayes_erg import ToolchainError
 from bayes_erg.stan import build, toolchain
 
@@ -27,6 +28,17 @@ def test_offline_there_is_one_message_and_no_half_installation(no_cmdstan, job, 
     assert not (tmp_path / "cache" / "toolchain").exists()
 
 
+def test_findings_are_shown_before_stan_is_installed(no_cmdstan, capsys):
+    cohorts = {"A": bayes_erg.Cohort(12), "B": bayes_erg.Cohort(12)}
+    study = bayes_erg.simulate_study(cohorts, eyes=("right",), flashes=(1.2,), seed=1)
+    p_value = bayes_erg.compare(study, posterior=False, seed=1).findings["p_value"].iloc[0]
+    assert capsys.readouterr().err == ""
+    with pytest.raises(ToolchainError):
+        bayes_erg.compare(study, seed=1)
+    said = capsys.readouterr().err
+    assert said.index(f"B - A: no difference found (p = {p_value:.2g})") < said.index("Installing")
+
+
 @pytest.mark.parametrize(("version", "used"), [("2.38.0", True), ("2.33.1", False)])
 def test_the_users_cmdstan_is_used_if_recent(no_cmdstan, monkeypatch, tmp_path, version, used):
     folder = pretend_cmdstan(tmp_path / "cmdstan", version)
@@ -48,6 +60,7 @@ def test_a_cache_path_with_spaces_is_avoided(monkeypatch, tmp_path):
 
 def test_a_program_is_compiled_once(job, capsys):
     first = build.executable("calibrated", job)
+    assert build.is_built("calibrated")
     built, _ = first.stat().st_mtime_ns, capsys.readouterr()
     assert build.executable("calibrated", job).stat().st_mtime_ns == built
     assert capsys.readouterr().err == ""

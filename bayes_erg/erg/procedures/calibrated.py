@@ -13,8 +13,11 @@ from bayes_erg.erg.procedures.aspects import findings_table
 from bayes_erg.erg.procedures.estimates import ContrastEstimate, Estimates
 from bayes_erg.erg.procedures.findings import Flips, Verdicts, differences, verdicts
 from bayes_erg.erg.procedures.posterior import with_posterior
+from bayes_erg.erg.sentences import in_sentences
 from bayes_erg.erg.settings import Settings
 from bayes_erg.models.robust import find_mode, plain_fit
+from bayes_erg.stan.build import is_built
+from bayes_erg.stan.toolchain import say
 
 DEFAULTS: dict[str, Any] = {"origin": "baseline", "screen": True}
 OTHER_TAILS = {"heavier tails": 3.0, "normal errors, so no down-weighting": 1000.0}
@@ -42,8 +45,12 @@ def estimate(study: Study, settings: Settings, rng: np.random.Generator, job: Jo
     found = Estimates(contrasts, fits, tables)
     if not (settings.posterior and asked.modelled):
         return found
+    if contrasts and not is_built("calibrated"):
+        say("These findings are final. Only the posterior has to wait for Stan.")
+        for finding in in_sentences(tables["findings"]):
+            say("\n    ".join([f"  {finding.sentence}", *finding.details * finding.found]))
     if settings.sensitivity and contrasts:
-        tables["sensitivity"] = _sensitivity(study, settings, flips, p_values, contrasts)
+        tables["sensitivity"] = _sensitivity(study, settings, flips, p_values, contrasts, job)
     return with_posterior(found, study, settings.priors, for_posterior, job)
 
 
@@ -53,21 +60,16 @@ def _sensitivity(
     flips: Flips,
     p_values: Verdicts,
     reported: Sequence[ContrastEstimate],
+    job: Job,
 ) -> pd.DataFrame:
     """The findings under other choices, with the same flips so that chance does not part them."""
     asked, level = study.questions.contrasts, settings.level
-    variants = {"as reported": (p_values, reported)}
-    for name, df in OTHER_TAILS.items():
-        variants[name] = p_values, differences(asked, p_values, flips, level, df)
+    tasks: dict[str, Any] = {name: (asked, p_values, df) for name, df in OTHER_TAILS.items()}
     if any(block.traces["artefact"].any() for block in study.blocks):
-        with_all = make_questions(
-            study.design, study.blocks, settings, keep_artefacts=True
-        ).contrasts
-        other = verdicts(with_all, flips)
-        variants["dropped traces put back"] = (
-            other,
-            differences(with_all, other, flips, level, settings.priors.df),
-        )
+        every = make_questions(study.design, study.blocks, settings, keep_artefacts=True).contrasts
+        tasks["dropped traces put back"] = (every, verdicts(every, flips), settings.priors.df)
+    refits = job.map(lambda t: (t[1], differences(t[0], t[1], flips, level, t[2])), tasks.values())
+    variants = {"as reported": (p_values, reported), **dict(zip(tasks, refits, strict=True))}
     before = {str(contrast.labels): contrast.mean for contrast in reported}
     return pd.DataFrame(
         {
