@@ -26,12 +26,16 @@ STYLE: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.formatter.limits": (-9, 12),  # so that no multiplier stands in a title's way
+    "axes.formatter.useoffset": False,
     "axes.xmargin": 0.01,
     "legend.frameon": False,
     "lines.linewidth": 1.3,
     "text.parse_math": False,  # a user's "$" is a dollar sign
     "svg.fonttype": "none",
     "svg.hashsalt": "bayes-erg",
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
 }
 
 
@@ -84,7 +88,9 @@ def title(axes: Axes, text: str) -> None:
     geometry = axes.get_subplotspec()
     columns = geometry.get_gridspec().ncols if geometry else 1
     phrases = " ".join(phrase.replace(" ", "\xa0") for phrase in re.split("(?<=[,:]) ", text))
-    axes.set_title(textwrap.fill(phrases, 112 // columns).replace("\xa0", " "))
+    wrapped = textwrap.fill(phrases, 112 // columns).replace("\xa0", " ")
+    # Finding a title's height takes a quarter of all drawing, and only a circle's labels need it.
+    axes.set_title(wrapped, y=None if axes.name == "polar" else 1)
 
 
 def many_lines(axes: Axes, x: np.ndarray, curves: np.ndarray, **style: Any) -> None:
@@ -104,7 +110,10 @@ def to_svg(figure: Figure) -> bytes:
     """A vector file of the figure."""
     buffer = io.BytesIO()
     with styled():
-        figure.savefig(buffer, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
+        if engine := figure.get_layout_engine():  # or saving would draw everything twice
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        figure.savefig(buffer, format="svg", dpi=110, metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
 
 
