@@ -111,4 +111,5 @@ def demo(out: Path, seed: int = 1, **options: Any) -> None:
     if options.get("model") != "published":
         options["covariates"] = ("age_years", "sex")
     study = bayes_erg.simulate_study(seed=1)
-    report(out, lambda: bayes_erg.compare(study, window_ms=PAPER_WINDOW_MS, seed=seed, **options))
+    options |= {"window_ms": PAPER_WINDOW_MS, "seed": seed}
+    report(out, lambda: bayes_erg.compare(study, **options), options.get("cores"))

@@ -43,7 +43,7 @@ def add_analysis(
     """A command that hands its options to a function of the package, and reports the result."""
 
     def run(out: Path, **options: Any) -> None:
-        report(out, lambda: getattr(bayes_erg, function)(**options))
+        report(out, lambda: getattr(bayes_erg, function)(**options), options.get("cores"))
 
     run.__doc__ = text
     parser = add_command(commands, name, run)
@@ -211,10 +211,10 @@ def analyse_inputs(analysis: Callable[..., "Result"], out: Path, options: dict[s
         except InputError as error:
             raise InputError(f"{listing(files, 3)}: {error}") from error
 
-    report(out, analyse)
+    report(out, analyse, options.get("cores"))
 
 
-def report(out: Path, analyse: Callable[[], "Result"]) -> None:
+def report(out: Path, analyse: Callable[[], "Result"], cores: int | None = None) -> None:
     """Run an analysis, write its report, and say what it found."""
     from bayes_erg.io.saving import check_destination
 
@@ -223,7 +223,7 @@ def report(out: Path, analyse: Callable[[], "Result"]) -> None:
 
     from bayes_erg.report.render import headline, write_report
 
-    path = write_report(result, out)
+    path = write_report(result, out, cores=cores)
     tell(result.summary["notes"])
     tell(result.summary["warnings"], "Warning")
     print(headline(result))

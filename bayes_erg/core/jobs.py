@@ -25,6 +25,10 @@ class Stopped(Exception):
     """Raised in a worker whose job has ended, by an interrupt or by another worker's error."""
 
 
+class _Bar(tqdm):
+    monitor_interval = 0  # its thread would outlive the job, and rule out a fork
+
+
 class Job:
     """Owns what a long computation starts, and ends all of it when the `with` block ends.
 
@@ -38,7 +42,7 @@ class Job:
         self.cores = cores or cpu_count()
         self.slots = threading.Semaphore(self.cores)
         self._progress = progress
-        self._bar: tqdm[Any] | None = None
+        self._bar: _Bar | None = None
         self._lock = threading.Condition()
         self._running = 0
         self._processes: set[subprocess.Popen[str]] = set()
@@ -121,7 +125,7 @@ class Job:
     @contextmanager
     def stage(self, name: str, work: float) -> Iterator[None]:
         """Show a bar while `work` is done."""
-        with tqdm(
+        with _Bar(
             desc=name,
             total=work,
             disable=not self._progress,

@@ -3,6 +3,7 @@
 import base64
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -12,6 +13,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from bayes_erg.core.errors import check_choice
+from bayes_erg.core.forks import in_forks
 from bayes_erg.core.waveforms import in_words
 from bayes_erg.drawing.style import to_svg
 from bayes_erg.drawing.words import measure_name
@@ -52,7 +54,9 @@ WORDS = {
 }
 
 
-def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
+def write_report(
+    result: Result, folder: str | os.PathLike[str], *, cores: int | None = None
+) -> Path:
     """Save a result together with its report, and with each figure as an SVG file.
 
     Parameters
@@ -62,6 +66,8 @@ def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
     folder : path
         Where to write. As with `Result.save`, it gets everything or nothing, and whatever would be
         overwritten is moved into a subfolder.
+    cores : int, optional
+        How many may draw at once. The default is all of them.
 
     Returns
     -------
@@ -77,25 +83,33 @@ def write_report(result: Result, folder: str | os.PathLike[str]) -> Path:
     'out/subgroups/report.html'
     """
     content = _content(result)
-    pictures = {name: to_svg(draw(result)) for name, draw in content.figures(result).items()}
-    html = template(result.analysis).render(
-        result=result,
-        summary=result.summary,
-        provenance=result.provenance,
-        pictures={name: base64.b64encode(svg).decode() for name, svg in pictures.items()},
-        headline=content.headline(result),
-        **(content.context(result) if hasattr(content, "context") else {}),
-    )
+    figures = content.figures(result)
+    pages = content.pages(result) if hasattr(content, "pages") else {}
+    files = {f"figures/{name}.svg": partial(_drawn, draw, result) for name, draw in figures.items()}
     with staged(Path(folder), result.inputs) as stage:
-        result.write_files(stage)
-        for name, page in content.pages(result) if hasattr(content, "pages") else ():
-            (stage / name).parent.mkdir(exist_ok=True)
-            (stage / name).write_text(page, encoding="utf-8")
+        writers = [partial(_write, stage / name, make) for name, make in (files | pages).items()]
+        in_forks([partial(result.write_files, stage), *writers], cores)
+        pictures = {name: (stage / f"figures/{name}.svg").read_bytes() for name in figures}
+        html = template(result.analysis).render(
+            result=result,
+            summary=result.summary,
+            provenance=result.provenance,
+            pictures={name: base64.b64encode(svg).decode() for name, svg in pictures.items()},
+            headline=content.headline(result),
+            contents=[],
+            **(content.context(result) if hasattr(content, "context") else {}),
+        )
         (stage / "report.html").write_text(html, encoding="utf-8")
-        (stage / "figures").mkdir()
-        for name, svg in pictures.items():
-            (stage / "figures" / f"{name}.svg").write_bytes(svg)
     return Path(folder) / "report.html"
+
+
+def _drawn(draw: Callable[[Result], Any], result: Result) -> bytes:
+    return to_svg(draw(result))
+
+
+def _write(path: Path, make: Callable[[], bytes]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(make())
 
 
 def figure(result: Result, name: str) -> Any:
@@ -167,6 +181,7 @@ def template(name: str, file: str = "page.html") -> Template:
     environment = Environment(
         loader=PackageLoader("bayes_erg.report", "."),
         autoescape=True,
+        extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -2,7 +2,8 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,10 +51,10 @@ def headline(result: Result) -> str:
     )
 
 
-def pages(result: Result) -> Iterator[tuple[str, str]]:
+def pages(result: Result) -> dict[str, Callable[[], bytes]]:
     """Each person's file name and page."""
     if not result.summary["pages"]:
-        return
+        return {}
     page, files = template("assessment", "person.html"), _files(result)
     centiles, changes = (
         dict(list(result.tables[name].groupby("subject"))) if name in result.tables else {}
@@ -65,29 +66,30 @@ def pages(result: Result) -> Iterator[tuple[str, str]]:
         for node in nodes
         for row in np.nonzero(node["amplitude_uv"].notnull().any("time_ms").to_numpy())[0]
     }
-    for subject, rows in result.subjects.groupby("subject", sort=False):
+
+    def render(subject: Any, rows: pd.DataFrame) -> bytes:
         last, own = rows.iloc[-1], centiles.get(subject)
         if own is not None and "visit" in own:
             own = own[own["visit"] == last["visit"]]
         is_drawn = not recorded.isdisjoint(rows.index)
-        yield (
-            files[str(subject)],
-            page.render(
-                summary=result.summary,
-                provenance=result.provenance,
-                person=last,
-                about=last.drop(
-                    ["subject", "p_value", "outside", "reason", "changed"], errors="ignore"
-                ),
-                verdict=_verdict(last),
-                since=rows["visit"].iloc[0] if len(rows) > 1 else None,
-                changed=None if pd.isna(last.get("changed")) else bool(last["changed"]),
-                picture=base64.b64encode(to_svg(person(result, list(rows.index)))).decode()
-                if is_drawn
-                else None,
-                **_tables(own, changes.get(subject)),
+        return page.render(
+            summary=result.summary,
+            provenance=result.provenance,
+            person=last,
+            about=last.drop(
+                ["subject", "p_value", "outside", "reason", "changed"], errors="ignore"
             ),
-        )
+            verdict=_verdict(last),
+            since=rows["visit"].iloc[0] if len(rows) > 1 else None,
+            changed=None if pd.isna(last.get("changed")) else bool(last["changed"]),
+            picture=base64.b64encode(to_svg(person(result, list(rows.index)))).decode()
+            if is_drawn
+            else None,
+            **_tables(own, changes.get(subject)),
+        ).encode()
+
+    people = result.subjects.groupby("subject", sort=False)
+    return {files[str(subject)]: partial(render, subject, rows) for subject, rows in people}
 
 
 def _files(result: Result) -> dict[str, str]:
