@@ -27,12 +27,18 @@ def test_the_report_shows_whole_and_asks_for_nothing(request, tmp_path, model):
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert len(widths) >= 7
         assert min(widths) > 500
+        methods = page.locator("details.section").last.locator("p").first
+        assert not methods.is_visible()
+        page.get_by_role("link", name="Methods").click()
+        assert methods.is_visible()
+        page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
         assert page.evaluate(CLIPPED) == []
+        page.reload()
         page.emulate_media(media="print")
         page.set_viewport_size({"width": A4_PIXELS, "height": 1000})
         assert page.evaluate(CLIPPED) == []
         assert page.pdf(format="A4").count(b"/Type /Page\n") >= 4
-    assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
+    assert {url for url in requests if not url.startswith("data:")} == {report.as_uri()}
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on the path")

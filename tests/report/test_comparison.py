@@ -11,14 +11,18 @@ def text_of(path):
 def test_the_report_is_self_contained_and_puts_findings_first(calibrated, tmp_path):
     page = text_of(write_report(calibrated, tmp_path))
     assert re.findall("<h2>(.*?)</h2>", page) == [
-        "Findings",
-        "Curves",
+        "Differences",
+        "Size, delay and shape",
+        "Regions",
+        "Clinical measures",
+        "Waves of the mean curves",
         "Covariance",
         "Subjects",
         "Diagnostics",
         "Methods",
     ]
-    assert "Patient - Control: the curves differ" in page
+    assert page.index("Patient - Control: the curves differ") < page.index("Figure 1")
+    assert page.index("Figure 1") < page.index("<h2>")
     assert "Control (n = 16) and Patient (n = 12)" in page
     assert not re.search(r"https?:|src=|<script", page)
     assert {"mean_curves", "correlation_rows", "eigenvalues"} <= {

@@ -14,16 +14,22 @@ from bayes_erg.drawing.style import AMPLITUDE, COLOURS, FAINT, HIGHLIGHT, INK, T
 from bayes_erg.erg.design.cells import POOLED
 from bayes_erg.erg.draws import cell_of, excluded_curve
 from bayes_erg.results.result import Result
+from bayes_erg.results.summaries import quantiles
 
 MOST_PANELS, MOST_TRACE_PANELS = 8, 12
 MOST_CURVES = 100
 
 
-def main_panels(table: pd.DataFrame) -> pd.DataFrame:
-    """Both eyes, where there is such an estimate; the tables have every panel."""
+def pooled_eyes(table: pd.DataFrame) -> pd.DataFrame:
+    """Both eyes, where there is such an estimate; the saved tables have each eye too."""
     if "eye" in table and table["eye"].isin(POOLED).any():
-        table = table[~table["eye"].isin(["right", "left"])]
-    return pd.concat([rows for _, rows in split_by(table, PANEL)][:MOST_PANELS])
+        return table[~table["eye"].isin(["right", "left"])]
+    return table
+
+
+def main_panels(table: pd.DataFrame) -> pd.DataFrame:
+    """The first few panels of both eyes."""
+    return pd.concat([rows for _, rows in split_by(pooled_eyes(table), PANEL)][:MOST_PANELS])
 
 
 def by_group(result: Result, table: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -67,7 +73,7 @@ def mean_curves(result: Result) -> Figure:
             _band(axes, rows, colour)
             seen.append(curves)
         # One wild trace must not flatten the means.
-        low, high = np.nanquantile(np.vstack(seen), (0.05, 0.95), axis=0)
+        low, high = quantiles(np.vstack(seen), (0.05, 0.95))
         low, high = (
             min(low.min(), table["lower_uv"].min()),
             max(high.max(), table["upper_uv"].max()),
@@ -152,7 +158,7 @@ def outside_controls(result: Result) -> Figure:
 
 def _cells(result: Result) -> list[tuple[Labels, str, pd.DataFrame]]:
     colours = dict(zip(result.summary["groups"], COLOURS, strict=False))
-    modelled = [labels for labels, _ in split_by(result.predictive, ("group", *PANEL))]
+    modelled = [labels for labels, _ in split_by(main_panels(result.predictive), ("group", *PANEL))]
     return [
         (labels, colours[labels["group"]], rows_with(result.curves, labels))
         for labels in modelled[:MOST_TRACE_PANELS]

@@ -1,31 +1,25 @@
 """What the report of a comparison says and shows."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bayes_erg.core.waveforms import PANEL, Labels, in_words, rows_with, split_by
-from bayes_erg.report.comparison import covariance, curves, visits
+from bayes_erg.erg.sentences import Finding, figures_2, in_sentences, place
+from bayes_erg.report.comparison import covariance, curves, overview, visits
 from bayes_erg.report.render import Figures
 from bayes_erg.results.result import Result
 
-MOST_SPANS = 6
-
-
-class Finding(NamedTuple):
-    """A verdict in words, and what more can be said of each stimulus."""
-
-    found: bool
-    sentence: str
-    details: list[str]
+MOST_SPANS, MOST_UNFOLDED = 6, 40
 
 
 def figures(result: Result) -> Figures:
     """The figures, by file name."""
     over_visits = len(result.summary["visits"]) > 1
     shown = {"mean_curves": visits.mean_curves if over_visits else curves.mean_curves}
+    if overview.is_wanted(result):
+        shown["overview"] = overview.sizes
     if len(result.difference):
         shown["difference"] = visits.differences if over_visits else curves.differences
     if len(result.exclusions):
@@ -55,12 +49,25 @@ def context(result: Result) -> dict[str, Any]:
         "settings": settings,
         "percent": f"{100 * _level(result):g}%",
         "confidence": f"{100 - 100 * _level(result):g}%",
-        "main_rows": curves.main_panels,
+        "parts": _parts,
         "findings": findings(result),
         "outside": _outside(result),
         "dropped": int((result.exclusions["action"] == "dropped").sum()),
         "down_weighted": result.exclusions.query("action != 'dropped'")["subject"].nunique(),
     }
+
+
+def _parts(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """A table's main rows: whole if they are few, and else under a title for each question."""
+    table = (
+        curves.pooled_eyes(table) if "aspect" not in table and "start_ms" not in table else table
+    )
+    if len(table) <= MOST_UNFOLDED:
+        return [("", table)]
+    return [
+        (place(labels), rows.drop(columns=list(labels)))
+        for labels, rows in split_by(table, ("contrast", "group", "visit"))
+    ]
 
 
 def _outside(result: Result) -> list[str]:
@@ -105,56 +112,7 @@ def findings(result: Result) -> list[Finding]:
     if "findings" not in result.tables:
         bands = split_by(result.difference, ("contrast", *PANEL))
         return [_band(result, labels, rows) for labels, rows in bands]
-    return [
-        _verdict(result, *part)
-        for part in split_by(result.findings, ("contrast", "visit"))
-        if len(part[1])
-    ]
-
-
-def _place(labels: Labels) -> str:
-    return ", ".join(filter(None, (labels["contrast"], in_words(labels))))
-
-
-def _verdict(result: Result, labels: Labels, rows: pd.DataFrame) -> Finding:
-    whole, details = rows.iloc[0], []
-    stimuli = list(split_by(rows.iloc[1:], PANEL))
-    # Among many stimuli, intervals that claim nothing are given for each test's most precise one.
-    sizes = rows[rows["aspect"] == "size"].assign(width=rows["upper"] - rows["lower"])
-    best = [own.index[0] for _, own in split_by(sizes.sort_values("width"), ("test", "channel"))]
-    for stimulus, aspects in stimuli:
-        in_full = len(stimuli) <= MOST_SPANS or aspects.index.isin(best).any()
-        said = [
-            _aspect(row)
-            for row in aspects.sort_values("found", ascending=False, kind="stable").to_dict(
-                "records"
-            )
-            if row["found"] or (in_full and row["aspect"] != "shape")
-        ]
-        said += _spans(result, labels | stimulus)
-        if said:
-            name = in_words({key: value for key, value in stimulus.items() if key != "visit"})
-            details.append(f"{name[:1].upper()}{name[1:]}{': ' * bool(name)}{'; '.join(said)}.")
-    verdict = "the curves differ" if whole["found"] else "no difference found"
-    text = f"{_place(labels)}: {verdict} (p = {figures_2(whole['p_value'])})."
-    return Finding(bool(whole["found"]), text, details)
-
-
-def _aspect(row: dict[Any, Any]) -> str:
-    if row["aspect"] == "shape":
-        return f"of another shape, most clearly near {row['estimate']:.0f} ms"
-    if pd.isna(row["estimate"]):
-        return f"no {row['aspect']} can be given, as {row['reason']}"
-    unit, (less, more) = {
-        "size": ("%", ("smaller", "larger")),
-        "delay": (" ms", ("earlier", "later")),
-    }[row["aspect"]]
-    estimate, lower, upper = (row[name] for name in ("estimate", "lower", "upper"))
-    if not row["found"]:
-        return f"{row['aspect']} between {figures_2(lower)} and {figures_2(upper)}{unit}"
-    low, high = sorted(np.abs([lower, upper]))
-    change = f"{figures_2(abs(estimate))}{unit} {less if estimate < 0 else more}"
-    return f"{change} ({figures_2(low)} to {figures_2(high)})"
+    return in_sentences(result.findings, partial(_spans, result))
 
 
 def _spans(result: Result, labels: Labels) -> list[str]:
@@ -173,12 +131,7 @@ def _band(result: Result, labels: Labels, rows: pd.DataFrame) -> Finding:
     elif not spans:
         bound = rows[["lower_uv", "upper_uv"]].abs().to_numpy().max()
         text = f"no difference found; any is under {figures_2(bound)} µV at every time"
-    return Finding(bool(spans), f"{_place(labels)}: {text}.", [])
-
-
-def figures_2(value: float) -> str:
-    """A number to two significant figures, and never as 1.3e+02."""
-    return np.format_float_positional(value, 2, fractional=False, trim="-")
+    return Finding(bool(spans), f"{place(labels)}: {text}.", [])
 
 
 def _span(region: dict[Any, Any], result: Result) -> str:
