@@ -1,5 +1,6 @@
 """Recordings that the field's own libraries read. Each library is an extra."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,22 +43,19 @@ def open_wfdb(path: Path) -> Stored:
     """A PhysioNet record, from its header."""
     with needs_extra("wfdb"):
         import wfdb
-    record = str(path.resolve().with_suffix(""))
+    read = partial(wfdb.read_record, path.resolve(), layout="uniform")
     # A header need not state its length, and one of several segments names no channel.
-    length = wfdb.rdheader(record).sig_len
-    first = wfdb.rdrecord(record, sampto=1 if length else None)
-    clock = Clock(float(first.fs), length or first.sig_len)
-    units = first.units or [""] * first.n_sig
-    channels = [
-        Channel(n or "", clock, u or "") for n, u in zip(first.sig_name, units, strict=True)
-    ]
+    length = wfdb.read_header(path.resolve()).n_frames
+    first = read(stop=1 if length else None)
+    clock = Clock(float(first.metadata.fs), length or first.metadata.n_frames)
+    channels = [Channel(s.name or "", clock, s.units or "") for s in first.metadata.signals]
     if not length:
-        return Stored.of_columns(str(path), channels, list(first.p_signal.T))
-    wfdb.rdrecord(record, clock.length - 1)  # a cut file fails here, and not in mid-analysis
+        return Stored.of_columns(str(path), channels, list(first.signals.values.T))
+    read(start=clock.length - 1)  # a cut file fails here, and not in mid-analysis
     return Stored(
         str(path),
         channels,
-        lambda chosen: lambda a, b: wfdb.rdrecord(record, a, b, chosen).p_signal,
+        lambda chosen: lambda a, b: read(start=a, stop=b, channels=chosen).signals.values,
     )
 
 
