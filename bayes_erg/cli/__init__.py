@@ -1,6 +1,7 @@
 """The `bayes-erg` command. Its modules import the analyses only when they run one."""
 
 import argparse
+import atexit
 import gc
 import io
 import signal
@@ -28,6 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if signal.getsignal(ending) == signal.SIG_DFL:  # nohup has asked for SIGHUP to be ignored
             signal.signal(ending, signal.default_int_handler)
     gc.set_threshold(100_000)  # imports and figures make many objects, and little garbage
+    atexit.register(gc.freeze)  # nor is it worth collecting at the end
     try:
         options.pop("run")(**options)
     except (BayesErgError, OSError) as error:

@@ -55,6 +55,9 @@ def panel_grid(
     height = 3.4 if count == 1 else height
     figure = Figure(figsize=(WIDTH_INCHES, 0.7 + height * rows), layout="constrained")
     axes = [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+    if columns > 1:
+        for panel in axes:
+            panel.locator_params(nbins=5)
     figure.supxlabel(xlabel, fontsize=9)
     figure.supylabel(ylabel, fontsize=9)
     return figure, axes
