@@ -1,12 +1,16 @@
 """Time, peak memory and saved size of whole commands, once their Stan programs are compiled.
 
-Usage: python -m benchmarks.commands [CASE...]. A case that ends in "x10" has ten times the input.
+Usage: python -m benchmarks.commands [CASE...] [--python PATH...]. A case that ends in "x10" has
+ten times the input. Each `--python` is another installation's, such as an earlier release's; they
+take turns.
 """
 
+import argparse
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +25,7 @@ from benchmarks.common import SHARED, timed
 STUDY = Path(__file__).parents[1] / "data/simulated_study.csv"
 PERG = [SHARED / "data/perg_ioba/csv", "--groups", "Normal", "Retinitis pigmentosa"]
 WHOLE = {
+    "demo": ["demo"],
     "paper-calibrated": ["compare", STUDY],
     "paper-published": ["compare", STUDY, "--model", "published"],
     "perg-calibrated": ["compare", *PERG],
@@ -77,9 +82,26 @@ def pulse(k):
     return pd.DataFrame({"ppg": np.cos(7 * time_s) + 0.3 * np.cos(1.5 * time_s)})
 
 
+def folder_of_exports(k):
+    def write(folder):
+        for subject, rows in study(60 * k).groupby("subject"):
+            rows.round(4).to_csv(folder / f"{subject}.csv", index=False)
+
+    return write
+
+
+def reference(folder):
+    bayes_erg.fit_reference(study(80)).save(folder)
+
+
 SIZED = {
+    "inspect": lambda k: ["inspect", folder_of_exports(k)],
     "convert": lambda k: ["convert", study(60 * k)],
     "measure": lambda k: ["measure", study(60 * k)],
+    "review": lambda k: ["review", study(60 * k)],
+    "describe": lambda k: ["describe", study(60 * k)],
+    "reference": lambda k: ["reference", study(80 * k)],
+    "assess": lambda k: ["assess", reference, study(20 * k)],
     "compare": lambda k: ["compare", study(200 * k)],
     "plan": lambda k: ["plan", study(60 * k), "--effect", 3, 95, 35, "--simulations", 50],
     "series": lambda k: ["series", series(k)],
@@ -106,23 +128,31 @@ SIZED = {
 }
 
 
-def run_command(name, arguments, folder):
-    """Tables among the arguments become files. The results go to `out` in the folder."""
+def run_command(name, arguments, folder, python=sys.executable):
+    """Tables among the arguments become files, and functions fill folders of their own."""
     words = []
     for k, argument in enumerate([*arguments, "--out", folder / "out"]):
         if isinstance(argument, pd.DataFrame):
             argument.round(4).to_csv(argument := folder / f"{k}.csv", index=False)
+        elif callable(argument):
+            (folder / str(k)).mkdir()
+            argument(folder / str(k))
+            argument = folder / str(k)
         words.append(str(argument))
     with (folder / "log").open("w") as log:
         start, peak = time.perf_counter(), 0
-        run = psutil.Popen([sys.executable, "-m", "bayes_erg", *words], stdout=log, stderr=log)
+        run = subprocess.Popen(
+            [python, "-m", "bayes_erg", *words], stdout=log, stderr=log, cwd=folder
+        )
         while run.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(p.memory_info().rss for p in (run, *run.children())))
-            time.sleep(0.1)
+                family = [own := psutil.Process(run.pid), *own.children()]
+                peak = max(peak, sum(p.memory_full_info().pss for p in family))
+            with suppress(subprocess.TimeoutExpired):
+                run.wait(0.25)
     seconds = time.perf_counter() - start
     saved = sum(path.stat().st_size for path in (folder / "out").rglob("*"))
-    failure = (folder / "log").read_text()[-300:] if run.returncode else ""
+    failure = (folder / "log").read_text()[-300:] if run.wait() else ""
     print(
         f"{name}: {seconds:.1f} s, {peak / 1e6:.0f} MB, {saved / 1e6:.0f} MB saved {failure}",
         flush=True,
@@ -138,10 +168,14 @@ def start_up():
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    every = [*WHOLE, *(case + size for case in SIZED for size in ("", "x10"))]
+    parser.add_argument("cases", nargs="*", default=every)
+    parser.add_argument("--python", nargs="+", default=[sys.executable])
+    options = parser.parse_args()
     start_up()
-    for name in sys.argv[1:] or [*WHOLE, *(case + size for case in SIZED for size in ("", "x10"))]:
+    for name, python in product(options.cases, options.python):
         case = name.removesuffix("x10")
+        arguments = WHOLE.get(name) or SIZED[case](1 if case == name else 10)
         with TemporaryDirectory() as folder:
-            run_command(
-                name, WHOLE.get(name) or SIZED[case](1 if case == name else 10), Path(folder)
-            )
+            run_command(name, arguments, Path(folder), python)
