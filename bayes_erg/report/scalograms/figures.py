@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from bayes_erg.core.waveforms import PANEL, in_words, split_by
+from bayes_erg.core.waveforms import PANEL, in_words, rows_with, split_by
 from bayes_erg.drawing import style
 from bayes_erg.drawing.images import image_of, log_frequency
 from bayes_erg.drawing.style import TIME, styled
@@ -13,13 +13,15 @@ MOST_PANELS = 24
 
 @styled()
 def scalograms(result: Result) -> Figure:
-    """A row of groups for each stimulus, on one colour scale."""
+    """A row of groups for each stimulus, on one colour scale for all its visits."""
     groups = result.summary["groups"]
     stimuli = list(split_by(result.scalograms, PANEL))[: MOST_PANELS // len(groups)]
     figure, grid = style.panel_grid(
         len(stimuli) * len(groups), TIME, "Frequency (Hz)", columns=len(groups)
     )
     for row, (labels, cells) in enumerate(stimuli):
+        stimulus = {name: label for name, label in labels.items() if name != "visit"}
+        top = rows_with(result.scalograms, stimulus)["amplitude_uv"].max()
         own = grid[row * len(groups) :][: len(groups)]
         for group, rows in cells.groupby("group"):
             axes, table = (
@@ -31,7 +33,7 @@ def scalograms(result: Result) -> Figure:
                 table.index.to_numpy(),
                 table.columns.to_numpy(),
                 table.to_numpy(),
-                cells["amplitude_uv"].max(),
+                top,
             )
             log_frequency(axes)
             style.title(axes, in_words({"group": group} | labels))
