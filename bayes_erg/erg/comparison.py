@@ -258,7 +258,7 @@ def _notes(study: Study) -> list[str]:
         lacking[", ".join(filter(None, (contrast.name, contrast.visit)))] |= contrast.left_out()
     notes += [
         f"{name} leaves out {listing(sorted(subjects), 100)} wherever a recording for it is "
-        "missing."
+        "missing or was dropped."
         for name, subjects in lacking.items()
         if subjects
     ]

@@ -103,8 +103,9 @@ def plan_study(
         Subjects in each group.
     simulations : int
         Studies for each size.
-    formula, level, covariates, only, eyes, visits, paired, repeats, screen, window_ms, points,
-    origin
+    formula, level, covariates, only, eyes, visits, paired
+        As for `compare`.
+    repeats, screen, window_ms, points, origin
         As for `compare`.
     seed, cores, progress
         As for `compare`.

@@ -1,5 +1,6 @@
 """A comparison's verdicts in words."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -52,7 +53,8 @@ def _verdict(labels: Labels, rows: pd.DataFrame, more: More) -> Finding:
             name = in_words({key: value for key, value in stimulus.items() if key != "visit"})
             details.append(f"{name[:1].upper()}{name[1:]}{': ' * bool(name)}{'; '.join(said)}.")
     verdict = "the curves differ" if whole["found"] else "no difference found"
-    text = f"{place(labels)}: {verdict} (p = {figures_2(whole['p_value'])})."
+    name = re.sub("^change in ", "Change in ", place(labels))
+    text = f"{name}: {verdict} (p = {figures_2(whole['p_value'])})."
     return Finding(bool(whole["found"]), text, details)
 
 

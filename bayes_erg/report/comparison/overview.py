@@ -46,7 +46,7 @@ def sizes(result: Result) -> Figure:
         axes.set(xlim=(0, width), ylim=(len(stimuli), 0), frame_on=False)
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
     for i, j, value, found in zip(row, column, cells["estimate"], cells["found"], strict=True):
-        text = "" if np.isnan(value) else f"{value:+.0f}%".replace("-", "−") + "*" * bool(found)
+        text = "" if np.isnan(value) else f"{value:+z.0f}%".replace("-", "−") + "*" * bool(found)
         grid[j // width].text(
             j % width + 0.5,
             i + 0.5,
