@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lowest lint format data notebooks benchmarks
+.PHONY: demo test lowest lint format data docs notebooks benchmarks
 
 demo: $(READY)
 	$(BIN)/bayes-erg demo --out out/demo
@@ -32,6 +32,10 @@ format: $(READY)
 
 data: $(READY)
 	$(BIN)/python data/make.py
+	$(BIN)/python data/exports.py
+
+docs: $(READY)
+	$(BIN)/python docs/make_api.py
 
 # The notebook of real pattern ERGs runs only if PERG_IOBA names their folder.
 NOTEBOOKS := $(filter-out $(if $(PERG_IOBA),,%pattern.ipynb),$(wildcard notebooks/*.ipynb))
