@@ -91,7 +91,7 @@ def folder_of_exports(k):
 
 
 def reference(folder):
-    bayes_erg.fit_reference(study(80)).save(folder)
+    bayes_erg.fit_reference(study(160), ["A"]).save(folder)
 
 
 SIZED = {
@@ -100,7 +100,7 @@ SIZED = {
     "measure": lambda k: ["measure", study(60 * k)],
     "review": lambda k: ["review", study(60 * k)],
     "describe": lambda k: ["describe", study(60 * k)],
-    "reference": lambda k: ["reference", study(80 * k)],
+    "reference": lambda k: ["reference", study(160 * k), "--groups", "A"],
     "assess": lambda k: ["assess", reference, study(20 * k)],
     "compare": lambda k: ["compare", study(200 * k)],
     "plan": lambda k: ["plan", study(60 * k), "--effect", 3, 95, 35, "--simulations", 50],

@@ -1,6 +1,8 @@
 """The manual's examples and the notebooks run, and the reference leaves nothing out."""
 
+import json
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -8,13 +10,16 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-import bayes_erg
-from bayes_erg import oscillations, particles
 from bayes_erg.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+EXPLAINED = {
+    name
+    for page in ("tables", "erg-measures", "gastric-state")
+    for name in re.findall(r"`([\w ]+)`", (ROOT / f"docs/{page}.md").read_text())
+}
 
 
 @pytest.mark.parametrize(
@@ -29,17 +34,27 @@ def test_examples_run(page, tmp_path, monkeypatch):
             exec(code, names)
         for command in re.findall(r"^bayes-erg (.*)", code.replace("\\\n", ""), re.MULTILINE):
             assert main(shlex.split(command)) == 0
+    for summary in Path("out").rglob("summary.json"):
+        tables = json.loads(summary.read_text())["tables"]
+        columns = {name for table, own in tables.items() if table != "data" for name in own}
+        assert (
+            not {*tables, *(re.sub(r"(op|probability_)\d", r"\g<1>1", c) for c in columns)}
+            - EXPLAINED
+        )
 
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for file, part in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / (file or page.name)
+            assert target.exists(), f"{page.name} links to {file}"
+            headings = re.findall("^#+ (.*)", target.read_text().lower(), re.M) if part else [""]
+            assert part in [heading.replace(" ", "-") for heading in headings], page.name
 
 
-def test_the_reference_has_every_public_name():
-    named = set(re.findall(r"`(\w+)`", (ROOT / "docs/api.md").read_text()))
-    assert {*bayes_erg.__all__, *oscillations.__all__, *particles.__all__} <= named
+def test_the_reference_is_that_of_the_docstrings():
+    built = runpy.run_path(ROOT / "docs/make_api.py")["page"]()
+    assert (ROOT / "docs/api.md").read_text() == built, "run `make docs`"
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
