@@ -15,7 +15,8 @@ FEWEST_FLASHES = {"naka-rushton": 4, "photopic-hill": 5}
 def plan_for(amplitude_uv: Array) -> Plan:
     """How long to run the program."""
     monitor = ("shape_mean", "log_size_mean", "height")
-    warmup = Warmup(250, acceptance=0.9, adapt_metric=True, init_radius=0.5)
+    # Until the metric is first estimated, trajectories are at their longest.
+    warmup = Warmup(200, acceptance=0.9, adapt_metric=True, init_radius=0.5, windows=(20, 10))
     return Plan(PROGRAM, warmup, 400, 200, monitor, 400, 1e-5 * amplitude_uv.size)
 
 

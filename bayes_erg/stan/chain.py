@@ -29,7 +29,8 @@ class Warmup:
     """How a chain starts. Programs scale their own parameters, so often only the step adapts.
 
     It starts at `position` if there is one, and otherwise within `init_radius` of zero. A
-    trajectory doubles at most `depth` times.
+    trajectory doubles at most `depth` times. The metric is first estimated from the second stretch
+    of so many iterations as `windows` gives.
     """
 
     iterations: int
@@ -38,6 +39,7 @@ class Warmup:
     init_radius: float = 1.0
     position: dict[str, Array] | None = None
     depth: int = 10
+    windows: tuple[int, int] = (75, 25)
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,7 @@ def _arguments(start: Warmup | State, draws: int, folder: Path) -> list[str]:
         return [
             *(f"init={origin}", "method=sample", f"num_samples={draws}"),
             *(f"num_warmup={start.iterations}", "adapt", f"delta={start.acceptance}"),
+            *(f"init_buffer={start.windows[0]}", f"window={start.windows[1]}"),
             *("save_metric=1", *nuts, f"metric={metric}", "stepsize=0.1"),
         ]
     stanio.write_stan_json(str(folder / "metric.json"), {"inv_metric": start.inverse_metric})
