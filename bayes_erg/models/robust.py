@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.special import gammaln
 
 from bayes_erg.core.arrays import Array
@@ -93,24 +94,34 @@ def find_mode(problem: Regression, df: float | None = None, most: int = MOST_COM
     """Alternate between the basis and the t weights; `df` is estimated unless given.
 
     At `most` so many components lead. The basis is that of all groups' residuals pooled. A
-    difference between the groups therefore
-    neither shapes it nor inflates its variances, and outlying curves cannot take it over.
+    difference between the groups therefore neither shapes it nor inflates its variances, and
+    outlying curves cannot take it over.
     """
     fit = plain_fit(problem)
     estimate = df or 10.0
     for last in (False, False, True):
         weighted = np.sqrt(fit.weight)[:, None] * fit.residuals
-        _, singular, basis = np.linalg.svd(weighted, full_matrices=False)
-        keep = singular > 1e-7 * singular[0]
-        basis, spread = basis[keep], singular[keep] / np.sqrt(len(weighted))
-        enough = np.searchsorted(np.cumsum(spread**2) / np.sum(spread**2), VARIANCE_SHARE) + 1
+        basis, spread = _components(weighted, most)
+        share = np.cumsum(spread**2) * len(weighted) / np.sum(weighted**2)
+        enough = min(int(np.searchsorted(share, VARIANCE_SHARE)) + 1, len(basis))
         affordable = max(1, min(problem.sizes) // SUBJECTS_PER_COMPONENT)
-        leading = min(int(enough), affordable, most)
+        leading = min(enough, affordable)
         if not last:
             scores = problem.curves @ basis[:leading].T / spread[:leading]
             weight, estimate = _t_weights(Regression(scores, problem.design, problem.sizes), df)
             fit = weighted_fit(problem, weight)
     return Mode(fit, basis, spread, leading, estimate)
+
+
+def _components(values: Array, most: int) -> tuple[Array, Array]:
+    """The leading principal components of the rows, and their SDs, from the smaller Gram matrix."""
+    is_wide = len(values) < values.shape[1]
+    gram = values @ values.T if is_wide else values.T @ values
+    squares, vectors = eigh(gram, subset_by_index=(max(len(gram) - most, 0), len(gram) - 1))
+    keep = np.flatnonzero(squares > 1e-12 * squares[-1])[::-1]
+    singular, vectors = np.sqrt(squares[keep]), vectors[:, keep].T
+    basis = vectors @ values / singular[:, None] if is_wide else vectors
+    return basis, singular / np.sqrt(len(values))
 
 
 def shrunk_scatter(scores: Array, weight: Array) -> Array:
