@@ -37,10 +37,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for summary in Path("out").rglob("summary.json"):
         tables = json.loads(summary.read_text())["tables"]
         columns = {name for table, own in tables.items() if table != "data" for name in own}
-        assert (
-            not {*tables, *(re.sub(r"(op|probability_)\d", r"\g<1>1", c) for c in columns)}
-            - EXPLAINED
-        )
+        columns = {re.sub(r"(op|probability_)\d", r"\g<1>1", name) for name in columns}
+        assert not {*tables, *columns} - EXPLAINED
 
 
 def test_links_lead_somewhere():

@@ -8,13 +8,14 @@ import pytest
 
 from bayes_erg.core.forks import in_forks
 from bayes_erg.models.joint import coarsened
-from bayes_erg.results.summaries import quantiles
+from bayes_erg.results.summaries import median, quantiles
 
 
 @pytest.mark.parametrize("shape", [(1, 3), (7,), (500, 4, 3)])
 def test_quantiles_are_numpys(rng, shape):
     draws, shares = rng.standard_normal(shape), (0, 0.025, 0.5, 0.975, 1)
     assert np.allclose(quantiles(draws, shares), np.quantile(draws, shares, axis=0))
+    assert np.array_equal(median(draws), np.median(draws, axis=0))
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e4])

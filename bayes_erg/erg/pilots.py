@@ -11,9 +11,8 @@ from scipy.linalg import orth
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError
 from bayes_erg.erg.design.cells import Cells
-from bayes_erg.erg.design.contrasts import Contrast
 from bayes_erg.erg.design.formula import term_columns
-from bayes_erg.erg.design.questions import ask
+from bayes_erg.erg.design.questions import contrasts_of
 from bayes_erg.erg.design.study import Design
 from bayes_erg.erg.procedures.findings import Flips, verdicts
 
@@ -121,11 +120,13 @@ class Pilot:
             donors[wanted == layout] = rng.permutation(np.resize(alike, (wanted == layout).sum()))
         flips = Flips.of(np.arange(len(places)), level, rng)
         design = replace(self.design, groups=ARMS if _is_lone(self.design) else self._groups)
-        claims = []
-        for cells in zip(*(self._drawn(p, places, donors) for p in self.pools), strict=True):
-            asked = [c for each in cells for c in ask(design, each) if isinstance(c, Contrast)]
-            claims.append(min(verdicts(asked, flips).values(), default=1) <= level)
-        return claims
+        without, affected = [], []
+        for before, after in (self._drawn(pool, places, donors) for pool in self.pools):
+            asked = contrasts_of(design, [before])
+            without += asked
+            affected += [contrast.about(after) for contrast in asked]
+        p_values = (verdicts(asked, flips).values() for asked in (without, affected))
+        return [min(own, default=1) <= level for own in p_values]
 
     @property
     def _groups(self) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from scipy.linalg import null_space
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.models.robust import Regression, plain_fit
+from bayes_erg.results.summaries import median, quantiles
 
 # Fewer subjects have fewer patterns of signs than there are replicates, and are rotated.
 FEWEST_FOR_SIGNS = 12
@@ -89,11 +90,11 @@ class Null:
         """
         residuals = self.residuals(features)
         if np.abs(self.residuals(np.ones_like(self.sd))).max() < 1e-6:
-            residuals = residuals - np.median(residuals, axis=0)
+            residuals = residuals - median(residuals)
         sizes = np.abs(residuals)
-        usual = np.median(sizes[self._counted], axis=0)
+        usual = median(sizes[self._counted])
         for rows in self.groups:
-            limit = CLIP * np.maximum(usual, np.median(sizes[rows], axis=0))
+            limit = CLIP * np.maximum(usual, median(sizes[rows]))
             residuals[rows] = residuals[rows].clip(-limit, limit)
         return self.residuals(residuals)
 
@@ -119,7 +120,7 @@ class Null:
 
 def on_one_scale(statistics: Array) -> Array:
     """A statistic's real value and replicates, scaled to be about minus the log of a p-value."""
-    knots = np.quantile(statistics[1:], 1 - TAILS) + 1e-6 * np.arange(len(TAILS))
+    knots = quantiles(statistics[1:], 1 - TAILS) + 1e-6 * np.arange(len(TAILS))
     slope = np.log(TAILS[2] / TAILS[-1]) / max(knots[-1] - knots[2], 0.2 * (knots[2] - knots[1]))
     return np.interp(statistics, knots, -np.log(TAILS)) + slope * (statistics - knots[-1]).clip(0)
 

@@ -12,6 +12,7 @@ from scipy.special import logsumexp
 from bayes_erg.core.arrays import Array
 from bayes_erg.models.features import Template
 from bayes_erg.models.flips import CLIP, Null, on_one_scale
+from bayes_erg.results.summaries import median
 
 # How the chance of a finding is shared out. These decide power, and never the error rate.
 FEATURES = {
@@ -50,11 +51,11 @@ def weigh(time_ms: Array, curves: Array, usual: Array, null: Null) -> Evidence:
 
 def _drawn_in(curves: Array, null: Null) -> Array:
     """Curves, with any that is far from the median one brought to the usual distance's limit."""
-    middle = np.median(curves, axis=0)
+    middle = median(curves)
     distance = np.linalg.norm(curves - middle, axis=1)
     limit = np.empty(len(curves))
     for rows in null.groups:
-        limit[rows] = CLIP * max(np.median(distance), np.median(distance[rows]))
+        limit[rows] = CLIP * max(median(distance), median(distance[rows]))
     return middle + (curves - middle) * np.minimum(1, limit / (distance + 1e-300))[:, None]
 
 

@@ -14,12 +14,18 @@ from bayes_erg.core.waveforms import PANEL, Labels
 INTERVAL = (0.025, 0.975)
 
 
-def quantiles(draws: Array, shares: Sequence[float] = INTERVAL) -> Array:
+def quantiles(draws: Array, shares: Sequence[float] | Array = INTERVAL) -> Array:
     """NumPy's quantiles along the first axis. Sorting is several times quicker than its way."""
     ordered = np.sort(np.ascontiguousarray(np.moveaxis(draws, 0, -1)))
     part, whole = np.modf(np.multiply(shares, len(draws) - 1))
     below, above = (ordered.take(whole.astype(int) + k, axis=-1, mode="clip") for k in (0, 1))
     return np.moveaxis(below + part * (above - below), -1, 0)
+
+
+def median(values: Array) -> Array:
+    """Likewise, along the first axis."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
 def interval(draws: Array) -> dict[str, Any]:

@@ -5,7 +5,7 @@ them. So pairs, changes from baseline and their differences are all one operatio
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -53,6 +53,11 @@ class Contrast:
     def usual(self) -> Array:
         """The mean of each subject's curves."""
         return averaging(self.within) @ self.cells.curves
+
+    def about(self, cells: Cells) -> "Contrast":
+        """The same question about other curves with the same labels."""
+        problem = replace(self.problem, curves=self.within @ cells.curves)
+        return replace(self, cells=cells, problem=problem)
 
     def left_out(self) -> set[str]:
         """The subjects who have some of its cells, but too few."""

@@ -44,11 +44,9 @@ def make_study(waveforms: Waveforms, settings: Settings) -> Study:
     return Study(design, blocks, make_questions(design, blocks, settings))
 
 
-def make_questions(
-    design: Design, blocks: Sequence[Block], settings: Settings, *, keep_artefacts: bool = False
-) -> Questions:
+def make_questions(design: Design, blocks: Sequence[Block], settings: Settings) -> Questions:
     """The panels and contrasts of every stimulus and eye."""
-    cells = list(make_cells(design, blocks, settings, keep_artefacts=keep_artefacts))
+    cells = list(make_cells(design, blocks, settings))
     panels = [panel for each in cells for panel in make_panels(design, each)]
     answers = [answer for each in cells for answer in ask(design, each)]
     reasons = defaultdict(list)
@@ -58,6 +56,13 @@ def make_questions(
     stimuli = _by_test(cells)
     unasked = [_sentence(reason, lost, stimuli) for reason, lost in reasons.items()]
     return Questions(panels, [a for a in answers if isinstance(a, Contrast)], unasked)
+
+
+def contrasts_of(design: Design, cells: Iterable[Cells]) -> list[Contrast]:
+    """Only the questions that can be asked."""
+    return [
+        answer for each in cells for answer in ask(design, each) if isinstance(answer, Contrast)
+    ]
 
 
 def ask(design: Design, cells: Cells) -> Iterator[Contrast | Unasked]:

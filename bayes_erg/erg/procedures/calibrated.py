@@ -8,7 +8,8 @@ import pandas as pd
 
 from bayes_erg.core.errors import InputError
 from bayes_erg.core.jobs import Job
-from bayes_erg.erg.design.questions import Study, make_questions
+from bayes_erg.erg.design.cells import make_cells
+from bayes_erg.erg.design.questions import Study, contrasts_of
 from bayes_erg.erg.procedures.aspects import findings_table
 from bayes_erg.erg.procedures.estimates import ContrastEstimate, Estimates
 from bayes_erg.erg.procedures.findings import Flips, Verdicts, differences, verdicts
@@ -66,7 +67,9 @@ def _sensitivity(
     asked, level = study.questions.contrasts, settings.level
     tasks: dict[str, Any] = {name: (asked, p_values, df) for name, df in OTHER_TAILS.items()}
     if any(block.traces["artefact"].any() for block in study.blocks):
-        every = make_questions(study.design, study.blocks, settings, keep_artefacts=True).contrasts
+        every = contrasts_of(
+            study.design, make_cells(study.design, study.blocks, settings, keep_artefacts=True)
+        )
         tasks["dropped traces put back"] = (every, verdicts(every, flips), settings.priors.df)
     refits = job.map(lambda t: (t[1], differences(t[0], t[1], flips, level, t[2])), tasks.values())
     variants = {"as reported": (p_values, reported), **dict(zip(tasks, refits, strict=True))}
