@@ -158,3 +158,11 @@ def test_a_full_disk_gives_one_message(tmp_path):
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     (line,) = run.stderr.splitlines()
     assert (run.returncode, "Nothing was saved" in line, list(tmp_path.iterdir())) == (1, True, [])
+
+
+def test_a_users_own_folder_is_not_taken_for_a_results(small, tmp_path):
+    (tmp_path / "people").mkdir()
+    (tmp_path / "people/notes.txt").write_text("mine")
+    small.save(tmp_path)
+    small.save(tmp_path)
+    assert (tmp_path / "people/notes.txt").read_text() == "mine"

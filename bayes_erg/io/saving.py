@@ -35,11 +35,9 @@ def files_of_result(folder: Path) -> list[str]:
         tables = [f"{Path(name).name}.csv" for name in summary["tables"]]
     except (OSError, KeyError, TypeError, ValueError):
         return []
-    return (
-        [SUMMARY, DRAWS, "report.html", "figures", "people", *tables]
-        if "format_version" in summary
-        else []
-    )
+    pages = ["people"] if summary.get("pages") else []
+    names = [SUMMARY, DRAWS, "report.html", "figures", *pages, *tables]
+    return names if "format_version" in summary else []
 
 
 def protect(inputs: Collection[Path], outputs: Iterable[Path]) -> None:

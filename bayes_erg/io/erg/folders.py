@@ -43,7 +43,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
         target = path.resolve() if entry.is_symlink() else real / name
         if name.startswith((".", "~$", REPLACED)) or name.lower() in LITTER or target in seen:
             continue
-        if entry.is_dir() and name != "figures" * bool(ours):
+        if entry.is_dir() and name not in ours:
             yield from _walk(path, seen)
         elif name not in ours:
             seen.add(target)
