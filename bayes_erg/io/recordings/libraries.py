@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_erg.core.errors import needs_extra
+from bayes_erg.core.errors import listing, needs_extra
 from bayes_erg.io.recordings.clocks import Clock, Read
 from bayes_erg.io.recordings.stored import Channel, Stored
 
@@ -75,7 +75,7 @@ def open_nwb(path: Path) -> Stored:
     with needs_extra("nwb"):
         import h5py
         import pynwb
-    channels, places = [], []
+    channels, places, uneven = [], [], []
     with pynwb.NWBHDF5IO(path, "r") as file:
         for series in sorted(file.read().objects.values(), key=lambda own: own.name):
             if not isinstance(series, pynwb.TimeSeries) or not _is_samples(series.data):
@@ -83,6 +83,7 @@ def open_nwb(path: Path) -> Stored:
             try:
                 clock = _nwb_clock(series)
             except ValueError:  # events, such as spikes, have times of their own
+                uneven.append(series.name)
                 continue
             count = int(np.prod(series.data.shape[1:]))
             own = getattr(series, "channel_conversion", None)
@@ -103,7 +104,8 @@ def open_nwb(path: Path) -> Stored:
 
         return read
 
-    return Stored(str(path), channels, open_)
+    notes = [f"These series are not evenly sampled, and were left out: {listing(uneven, 30)}."]
+    return Stored(str(path), channels, open_, tuple(notes * bool(uneven)))
 
 
 def _is_samples(data: Any) -> bool:
