@@ -104,8 +104,7 @@ def phase_amplitude_coupling(
         low, high = np.mean(amplitude_hz) + np.array([-1, 1]) * phase_hz[1]
         raise InputError(
             "So narrow an amplitude band would hide any coupling, since it cuts off the "
-            "sidebands. "
-            f"Widen it to about {low:g} to {high:g} Hz."
+            f"sidebands. Widen it to about {low:g} to {high:g} Hz."
         )
     envelope = _envelope(other, rate, amplitude_hz)
     means = _by_phase(_phase_bins(x, rate, phase_hz), fft.rfft(envelope), shifts)

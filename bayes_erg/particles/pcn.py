@@ -51,8 +51,7 @@ def pcn(
     xarray.DataTree
         For ArviZ. Its `posterior` has the `coefficients`. Its attributes have the tuned `step`, the
         `acceptance` rate and the measures of convergence. With a truncation it also has the number
-        of
-        `terms`, beyond which the coefficients are 0.
+        of `terms`, beyond which the coefficients are 0.
 
     Examples
     --------

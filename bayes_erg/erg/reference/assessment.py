@@ -180,6 +180,5 @@ def _add_changes(
     )
     return [
         "Changes are set against the reference's repeats within one session. Recordings on "
-        "different "
-        "days usually vary more, so a change that exceeds these may still be chance."
+        "different days usually vary more, so a change that exceeds these may still be chance."
     ] * ("repeats" in bases)

@@ -36,8 +36,7 @@ def matched(
     if not len(kept := np.flatnonzero(home >= 0)):
         return {}, reasons
     usable, home = waveforms.select(kept), home[kept]
-    # A lost response is read at the reference's times, and so never depends on who else is
-    # assessed.
+    # A lost response is read at the reference's times, whoever else is assessed.
     usual_ms = pd.DataFrame(map(_usual_ms, standards)).iloc[home].reset_index(drop=True)
     measures = comparable_measures(usable, measure_traces(usable, settings.measuring), usual_ms)
     found = {}

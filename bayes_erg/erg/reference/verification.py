@@ -24,8 +24,7 @@ def verification(subjects: pd.DataFrame, centiles: pd.DataFrame, level: float) -
     if len(people) < FEWEST:
         raise InputError(
             f"Verifying a reference needs {FEWEST} healthy people whom it can assess, and there "
-            "are "
-            f"{len(people)}. Add people within its ages, with its tests."
+            f"are {len(people)}. Add people within its ages, with its tests."
         )
     parts = []
     for labels, rows in split_by(centiles.dropna(subset="score"), (*STIMULUS, "quantity")):

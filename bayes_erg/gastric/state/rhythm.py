@@ -151,8 +151,8 @@ def gastric_rhythm(
     if at_edge := bool(np.isnan(best["peak_cpm"])):
         warnings.append(
             f"The power is greatest at an end of the band, {preset.band[0]:g} to "
-            f"{preset.band[1]:g} "
-            "cpm, so any rhythm lies outside it. Check --species and --rate, or give --band."
+            f"{preset.band[1]:g} cpm, so any rhythm lies outside it. Check --species and --rate, "
+            "or give --band."
         )
     summary = {
         "species": species,

@@ -136,8 +136,7 @@ def species_named(
         if not (len(band_cpm) == 2 and 0 < 1.5 * band_cpm[0] <= band_cpm[1] <= FASTEST_CPM):
             raise InputError(
                 f"The band must be two frequencies in cpm, up to {FASTEST_CPM}, of which the "
-                "second "
-                "is at least 1.5 times the first."
+                "second is at least 1.5 times the first."
             )
         low, high = band_cpm
         holds_usual = low <= species.usual[0] and species.usual[1] <= high

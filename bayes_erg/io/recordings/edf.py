@@ -47,8 +47,8 @@ def _pauses(whole: Any) -> list[tuple[int, float]]:
     """Each record that starts late, and by how many seconds. Only a file marked +D may have any."""
     if not whole.reserved.endswith("+D"):
         return []
-    # edfio says whether there are gaps, but not where. Each record's annotations open with its
-    # time.
+    # edfio says whether there are gaps, but not where. Each record's annotations open
+    # with its time.
     records = whole._timekeeping_signal.digital.reshape(whole.num_data_records, -1)
     onsets = [float(record.tobytes().partition(b"\x14")[0]) for record in records]
     late = np.diff(onsets) - whole.data_record_duration

@@ -17,8 +17,7 @@ WEIGHTS = {
     "asymmetry": 0.008,
 }
 TAIL = 0.1
-# A normal's mean excess in that tail, over the gap from its median; and that is worth so many
-# people.
+# A normal's mean excess in that tail, over the gap from its median; and its weight, in people.
 NORMAL_EXCESS, PRIOR_PEOPLE = 0.37, 5
 
 
