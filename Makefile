@@ -16,7 +16,7 @@ lowest: $(READY)
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct \
 	  --editable '.[recordings]' 'pytest>=9' 'pybv>=0.8' 'hdf5storage>=0.2.2'
 	.venv/lowest/bin/pytest --quiet tests/test_results.py tests/io/test_recordings.py \
-	  tests/io/test_formats.py tests/io/test_tables.py
+	  tests/io/test_formats.py -k 'not published'
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -18,7 +18,7 @@ BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXPLAINED = {
     name
     for page in ("tables", "erg-measures", "gastric-state")
-    for name in re.findall(r"`([\w ]+)`", (ROOT / f"docs/{page}.md").read_text())
+    for name in re.findall(r"`(\w[\w ]*)`(?!\w)", (ROOT / f"docs/{page}.md").read_text())
 }
 
 
@@ -38,7 +38,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
         tables = json.loads(summary.read_text())["tables"]
         columns = {name for table, own in tables.items() if table != "data" for name in own}
         columns = {re.sub(r"(op|probability_)\d", r"\g<1>1", name) for name in columns}
-        assert not {*tables, *columns} - EXPLAINED
+        assert sorted({*tables, *columns} - EXPLAINED) == []
 
 
 def test_links_lead_somewhere():

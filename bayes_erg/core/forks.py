@@ -7,7 +7,6 @@ saved. A fork has everything already.
 import multiprocessing
 import signal
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -20,7 +19,7 @@ _inherited: list[Callable[[], Any]] = []
 def in_forks(tasks: Sequence[Callable[[], Any]], cores: int | None = None) -> list[Any]:
     """What each task returns. They run in turn where a fork is unsafe, as it is beside threads."""
     count = min(cores or cpu_count(), len(tasks))
-    is_safe = sys.platform == "linux" and threading.active_count() == 1
+    is_safe = sys.platform == "linux" and len(sys._current_frames()) == 1
     if count < 2 or not is_safe or multiprocessing.current_process().daemon:
         return [task() for task in tasks]
     with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _begin, (tasks,)) as pool:

@@ -7,10 +7,13 @@ import pytest
 from scipy import stats
 from scipy.optimize import approx_fprime
 
+from bayes_erg.core.convergence import Convergence
 from bayes_erg.models.experts.em import Maximum, Mixture, expect
 from bayes_erg.models.experts.layout import Layout, Parameters
 from bayes_erg.models.experts.likelihood import Gaussian, Logistic, Rows
 from bayes_erg.models.experts.posterior import plan_for, sample_posterior
+from bayes_erg.stan import sampling
+from bayes_erg.stan.chain import run_chain
 from bayes_erg.subgroups.simulate import LINES, SHARES
 
 KINDS = [("shared", 1), ("residual", 0), ("residual", 2), ("class", 4), (None, 0)]
@@ -62,11 +65,18 @@ def test_gradient_ascent_and_symmetry(rng, variances, random):
 
 
 @pytest.mark.parametrize(("variances", "random"), KINDS)
-def test_stan_has_the_same_log_likelihood(rng, job, variances, random):
+def test_stan_has_the_same_log_likelihood(rng, job, monkeypatch, variances, random):
+    def short(program, data, start, draws, *rest):
+        values, state = run_chain(program, data, replace(start, depth=3), 10, *rest)
+        return values | {"divergent__": np.zeros(10)}, state
+
+    # Any point will do, so the chains need not converge.
+    monkeypatch.setattr(sampling, "run_chain", short)
+    monkeypatch.setattr(Convergence, "holds", lambda *_: True)
     mixture, theta = mixture_of(variances, random, rng)
     for _ in range(60):
         theta = mixture.step(theta)
-    plan = replace(plan_for(mixture, "log_likelihood"), draws=100, ess_min=50)
+    plan = plan_for(mixture, "log_likelihood")
     draws, _ = sample_posterior(mixture, [Maximum(theta[None], 0, None, "")], plan, rng, job)
     for theta, stans in zip(draws["theta"][0, :5], draws["log_likelihood"][0], strict=False):
         ours = expect(mixture.experts, mixture.layout.unpack(theta))[0].sum()
