@@ -4,10 +4,10 @@ import subprocess
 import sys
 
 RUNS = """
-commands; functions; compiling; reading; resampling; published_speed; experts_speed; oscillations;
+commands; functions; reading; resampling; published_speed; experts_speed; oscillations;
 waves; gastric; measures; flash_series; experts_calibration; sbc; published_checks seeds;
 published_checks null; covariance; calibration; designs; designs draws; power planted;
-power diseases; power blinks; comparison_speed
+power diseases; power blinks; comparison_speed; pulse; reference
 """
 
 failed = []

@@ -82,7 +82,10 @@ def filters():
 
 
 def samplers():
-    """On the euro's first 200 returns, with 100 particles. Neither side draws paths."""
+    """On the euro's first 200 returns, with 100 particles. Neither side draws paths.
+
+    Our time depends on how soon the chains converge, so it is taken over six seeds.
+    """
     import particles
     from particles import distributions, mcmc, smc_samplers, state_space_models
 
@@ -102,10 +105,12 @@ def samplers():
     peer = {"ssm_cls": Volatility, "prior": Prior(laws), "data": data}
     convergence([np.random.default_rng(0).random((2, 50))])  # imports
 
-    tree, seconds = timed(
-        pmmh, VOLATILITY, data, VOLATILITY_PRIORS, particles=100, paths=False, seed=1
-    )
-    draws, mine = tree["posterior"], tree["posterior"].attrs["ess_bulk_min"] / seconds
+    runs = [
+        timed(pmmh, VOLATILITY, data, VOLATILITY_PRIORS, particles=100, paths=False, seed=seed)
+        for seed in range(6)
+    ]
+    mine = sum(tree["posterior"].attrs["ess_bulk_min"] for tree, _ in runs)
+    draws, mine = runs[0][0]["posterior"], mine / sum(seconds for _, seconds in runs)
     print(
         "means:",
         *(f"{v.mean():.4f}" for v in (draws["mu"], draws["phi"], draws["variance"] ** 0.5)),
@@ -122,7 +127,11 @@ def samplers():
         flush=True,
     )
 
-    tree, mine = timed(smc2, VOLATILITY, data, VOLATILITY_PRIORS, draws=300, paths=False, seed=1)
+    runs = [
+        timed(smc2, VOLATILITY, data, VOLATILITY_PRIORS, draws=300, paths=False, seed=seed)
+        for seed in range(6)
+    ]
+    tree, mine = runs[0][0], np.mean([seconds for _, seconds in runs])
     run = particles.SMC(smc_samplers.SMC2(init_Nx=100, wastefree=False, len_chain=4, **peer), 300)
     theirs = timed(run.run)[1]
     evidence = tree["posterior"].attrs["log_evidence"] - 100 * np.log(2 * np.pi)
