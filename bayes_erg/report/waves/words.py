@@ -19,9 +19,9 @@ def headline(result: Result) -> str:
     speed, lower, upper = (
         summary.get(f"{name}_mm_s") for name in ("median_speed", "speed_lower", "speed_upper")
     )
-    limits = f"{lower:.1f} to {upper:.1f}" if lower and upper else ""
+    limits = f"{_speed(lower)} to {_speed(upper)}" if lower and upper else ""
     if speed:
-        heading += f", at a phase speed of {speed:.1f} mm/s" + f" ({limits})" * bool(limits)
+        heading += f", at a phase speed of {_speed(speed)} mm/s" + f" ({limits})" * bool(limits)
     elif limits:
         heading += f", at a phase speed somewhere from {limits} mm/s"
     text = f"Waves travel {heading}."
@@ -33,3 +33,8 @@ def headline(result: Result) -> str:
             "1): the front is curved, or noisy, so read the direction field and not only its mean."
         )
     return text
+
+
+def _speed(mm_s: float) -> str:
+    decimals = 2 if mm_s < 10 else 1 if mm_s < 100 else 0
+    return f"{mm_s:.{decimals}f}"
