@@ -8,8 +8,8 @@ from scipy import stats
 from bayes_erg import ConvergenceError, InputError, fit_angles, load, write_report
 from bayes_erg.cli import main
 from bayes_erg.models.von_mises import Angles, Mixture, dictionary, fit_dictionary, sample_mixture
+from tests.arviz_checks import assert_arviz_reads
 from tests.conftest import CASES
-from tests.particles.arviz_checks import assert_arviz_reads
 
 QUIET = {"seed": 1, "progress": False}
 

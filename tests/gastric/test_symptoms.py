@@ -15,7 +15,7 @@ from bayes_erg import (
 )
 from bayes_erg.cli import main
 from bayes_erg.models import offset
-from tests.particles.arviz_checks import assert_arviz_reads
+from tests.arviz_checks import assert_arviz_reads
 
 QUIET = {"seed": 1, "progress": False}
 

@@ -14,7 +14,7 @@ from bayes_erg.particles import (
     smc2,
     track_oscillation,
 )
-from tests.particles.arviz_checks import assert_arviz_reads
+from tests.arviz_checks import assert_arviz_reads
 from tests.state_spaces import (
     AUTOREGRESSION,
     NOISY,

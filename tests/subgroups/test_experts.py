@@ -17,7 +17,7 @@ from bayes_erg import (
 )
 from bayes_erg.cli import main
 from bayes_erg.subgroups.simulate import LINES
-from tests.particles.arviz_checks import assert_arviz_reads
+from tests.arviz_checks import assert_arviz_reads
 
 EM = {"method": "em", "seed": 1, "progress": False}
 FORMULA = "ktrans ~ visit"
