@@ -6,8 +6,8 @@ import sys
 RUNS = """
 commands; functions; reading; resampling; published_speed; experts_speed; oscillations;
 waves; gastric; measures; flash_series; experts_calibration; sbc; published_checks seeds;
-published_checks null; covariance; calibration; designs; designs draws; power planted;
-power diseases; power blinks; comparison_speed; pulse; reference
+published_checks null; covariance; calibration; designs 6 12; designs draws; power planted;
+power diseases; power blinks; power refund; comparison_speed; pulse; reference
 """
 
 failed = []

@@ -1,6 +1,7 @@
 """Power beside peers that get our smoothed and screened curves, on planted effects and on diseases.
 
 Usage: python -m benchmarks.power planted|refund|blinks|diseases. Each takes up to 20 minutes.
+`refund` needs an Rscript on the path that has that package.
 """
 
 import sys
