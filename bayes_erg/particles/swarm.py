@@ -133,7 +133,9 @@ class Swarm:
                     self.first_impossible = self.t
                 self.log_weight = np.fmax(self.log_weight, IMPOSSIBLE)
                 self._top = self.log_weight.max(axis=1)
-            self.weight = np.exp(self.log_weight - self._top[:, None])
+            # Seven digits are ample for a weight, and are found several times as fast.
+            with np.errstate(over="ignore"):
+                np.exp(self.log_weight - self._top[:, None], out=self.weight, dtype=np.float32)
             self.total = self.weight.sum(axis=1)
             self.effective = self.total**2 / np.vecdot(self.weight, self.weight)
         self.t += 1
