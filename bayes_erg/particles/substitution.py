@@ -205,7 +205,8 @@ class _Blocks:
             held[block[:, 0], (unfitness[block, held] + noise).argmax(axis=1)] = k
             history.append(held[:, :-1].copy())
         self.held = [each[block, held[:, :-1]] for each in (pool, height, carried)]
-        shown = np.concatenate(history[::count], axis=1)
+        # Each place's atoms stand together, or the effective sample size would not see them stick.
+        shown = np.stack(history[::count], axis=2).reshape(blocks, -1)
         if not unkept:
             lives = np.array(
                 [np.bincount(own.ravel(), minlength=pool.shape[1]) for own in np.stack(history, 1)]

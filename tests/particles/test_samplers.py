@@ -144,3 +144,12 @@ def test_an_oscillation_is_tracked(rng):
     assert means["frequency_hz"].to_numpy() == pytest.approx(hz, abs=0.08)
     assert means["amplitude"].to_numpy()[20:] == pytest.approx(amplitude[20:], abs=0.7)
     assert means["noise"].item() == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_effective_size_of_substitutions_matches_their_real_error():
+    def two_modes(x):
+        return np.logaddexp(-((x[:, 0] - 1) ** 2) / 0.02, -((x[:, 0] + 1) ** 2) / 0.02)
+
+    runs = [sequential_substitutions(two_modes, 0, seed=seed)["posterior"] for seed in range(30)]
+    errors = [run["theta"].mean() * np.sqrt(run.attrs["ess_bulk_min"]) for run in runs]
+    assert np.sqrt(np.mean(np.square(errors))) == pytest.approx(1, abs=0.4)
