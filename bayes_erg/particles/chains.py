@@ -13,40 +13,42 @@ from bayes_erg.core.convergence import convergence
 from bayes_erg.core.errors import ConvergenceError
 
 DF = 5
+WARY_DF = 2  # for draws that may lack a tail, because the filter was noisy there
 ESS_MIN = 400
 EXTENSIONS = 20
 
 
 @dataclass(frozen=True)
 class Student:
-    """A multivariate t with 5 degrees of freedom, for points along the last axis."""
+    """A multivariate t, for points along the last axis."""
 
     mean: Array
     factor: Array
+    df: float
 
     @classmethod
-    def of(cls, points: Array, weight: Array | None = None) -> "Student":
+    def of(cls, points: Array, weight: Array | None = None, df: float = DF) -> "Student":
         """With the mean of these points as its centre, and their covariance as its scale."""
         covariance = np.atleast_2d(np.cov(points.T, aweights=weight, ddof=0))
         covariance += np.diag(1e-6 * covariance.diagonal() + 1e-20)
-        return cls(np.average(points, axis=0, weights=weight), np.linalg.cholesky(covariance))
+        return cls(np.average(points, axis=0, weights=weight), np.linalg.cholesky(covariance), df)
 
     @cached_property
     def _inverse(self) -> Array:
         return np.linalg.inv(self.factor)
 
     def draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-        return self.mean + student_noise((*shape, len(self.mean)), rng) @ self.factor.T
+        return self.mean + student_noise((*shape, len(self.mean)), rng, self.df) @ self.factor.T
 
     def log_density(self, points: Array) -> Array:
         """Up to a constant."""
         squares = (((points - self.mean) @ self._inverse.T) ** 2).sum(axis=-1)
-        return -(DF + len(self.mean)) / 2 * np.log1p(squares / DF)
+        return -(self.df + len(self.mean)) / 2 * np.log1p(squares / self.df)
 
 
-def student_noise(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+def student_noise(shape: tuple[int, ...], rng: np.random.Generator, df: float = DF) -> Array:
     """Standard multivariate t vectors along the last axis."""
-    return rng.standard_normal(shape) * np.sqrt(DF / rng.chisquare(DF, (*shape[:-1], 1)))
+    return rng.standard_normal(shape) * np.sqrt(df / rng.chisquare(df, (*shape[:-1], 1)))
 
 
 def until_converged(

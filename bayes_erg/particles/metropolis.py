@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from bayes_erg.core.arrays import Array
-from bayes_erg.particles.chains import Student
+from bayes_erg.particles.chains import WARY_DF, Student
 from bayes_erg.particles.population import warmed_up
 from bayes_erg.particles.swarm import StateSpace
 from bayes_erg.particles.target import Target, Walkers
@@ -74,10 +74,10 @@ class _Chains:
     """Chains that start among a pilot's draws. The proposal is fitted to those and a short run."""
 
     def __init__(self, target: Target, pilot: Array, draws: int) -> None:
-        self.target, self.draws, self.proposal = target, draws, Student.of(pilot)
+        self.target, self.draws, self.proposal = target, draws, Student.of(pilot, df=WARY_DF)
         self.walkers = Walkers(target, target.rng.choice(pilot, CHAINS, replace=False))
         self.paths: list[Array] = []
-        self.proposal = Student.of(np.vstack([pilot, *self.more(100)]))
+        self.proposal = Student.of(np.vstack([pilot, *self.more(100)]), df=WARY_DF)
         self.paths.clear()
 
     def more(self, count: int | None = None) -> Array:

@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import ConvergenceError, InputError
-from bayes_erg.particles.chains import Student
+from bayes_erg.particles.chains import WARY_DF, Student
 from bayes_erg.particles.swarm import StateSpace, observations, offspring
 from bayes_erg.particles.target import TAIL_NOISE, Target, Walkers
 
@@ -85,7 +85,7 @@ def smc2(
     while suited is not target:
         target, walkers = suited, Walkers(suited, points)
         for _ in range(MOST_MOVES):
-            proposal = Student.of(walkers.points)
+            proposal = Student.of(walkers.points, df=WARY_DF)
             new = proposal.draw((draws,), rng)
             walkers.offer(new, *target.evaluate(new), proposal)
         points, drawn = walkers.points, walkers.paths

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from bayes_erg.core.arrays import Array
 from bayes_erg.core.errors import InputError
-from bayes_erg.particles.chains import DF, Student, as_tree, student_noise, until_converged
+from bayes_erg.particles.chains import DF, WARY_DF, Student, as_tree, student_noise, until_converged
 from bayes_erg.particles.population import warmed_up
 from bayes_erg.particles.swarm import StateSpace
 from bayes_erg.particles.target import Target
@@ -147,7 +147,7 @@ def mcmc_ss(
         frozen = _Blocks(
             target.evaluate,
             points[:, :-1],
-            Student.of(np.vstack([seen, *points[:, :-1]])),
+            Student.of(np.vstack([seen, *points[:, :-1]]), df=WARY_DF),
             lambda own: np.column_stack(list(target.constrained(own)[0].values())),
             stages or 100 * count,
             rng,

@@ -20,7 +20,9 @@ PROBES = 32  # filters at one point, whose spread shows the log-likelihood's noi
 # The variance of that noise: what is aimed at in the posterior's centre and in its tails, and what
 # is too much there.
 CENTRE_NOISE, TAIL_NOISE, MOST_NOISE = 0.5, 1.5, 3
-TAIL = 0.01
+# The share of the draws beyond a probe, which is about what a sampler may miss. The far probe gives
+# way to the nearer one once it has many particles.
+TAIL, FAR_TAIL, FAR_PARTICLES = 0.01, 0.002, 5000
 
 
 class Sampler(Protocol):
@@ -137,15 +139,14 @@ class Target:
         goes there, and no check of its chains can show what they never saw.
         """
         points = np.unique(points.reshape(-1, len(self.priors)), axis=0)  # a chain may have stuck
-        ends, count = [], round(TAIL * len(points))
-        for column, order in enumerate(points.argsort(axis=0).T):
-            for outermost in (points[order[: 5 * count + 5]], points[order[::-1][: 5 * count + 5]]):
-                ends.append(outermost.mean(axis=0))
-                ends[-1][column] = outermost[count, column]
-        target, probed = self, np.array(ends)
+        target, probed, nearer = self, _ends(points, FAR_TAIL), _ends(points, TAIL)
         while (noise := target.noise(probed)).max() > allowed:
-            worst, allowed = int(noise.argmax()), TAIL_NOISE
-            if (have := target.particles_at(probed)[worst]) >= MOST_PARTICLES:
+            worst = int(noise.argmax())
+            have = target.particles_at(probed)[worst]
+            if have >= FAR_PARTICLES and (probed[worst] != nearer[worst]).any():
+                probed[worst] = nearer[worst]
+                continue
+            if have >= MOST_PARTICLES:
                 raise ConvergenceError(
                     f"Even {have:,} particles are too few for the posterior's tails, so no result "
                     "is given. Give the model a guide, or keep the priors of its scales away from "
@@ -156,7 +157,7 @@ class Target:
                 have / self.particles * (2 + 2 * (noise[worst] > MOST_NOISE)),
             )
             ramp = Ramp(column, float(np.median(points[:, column])), probed[worst, column], factor)
-            target = replace(target, ramps=(*target.ramps, ramp))
+            target, allowed = replace(target, ramps=(*target.ramps, ramp)), TAIL_NOISE
         return target
 
     def sampled(self, pilot: Array, start: Start) -> xr.DataTree:
@@ -182,6 +183,16 @@ class Target:
             coords = {dim: np.arange(size) for dim, size in zip(dims, paths.shape, strict=False)}
             tree["states"] = xr.Dataset({"x": (dims[: paths.ndim], paths)}, coords)
         return tree
+
+
+def _ends(points: Array, share: float) -> Array:
+    """For each parameter a low point and a high one, with this share of the points beyond it."""
+    ends, count = [], round(share * len(points))
+    for column, order in enumerate(points.argsort(axis=0).T):
+        for outermost in (points[order[: 5 * count + 5]], points[order[::-1][: 5 * count + 5]]):
+            ends.append(outermost.mean(axis=0))
+            ends[-1][column] = outermost[count, column]
+    return np.array(ends)
 
 
 class Walkers:
