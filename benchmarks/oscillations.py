@@ -173,7 +173,7 @@ def coverage():
         )
 
 
-def surprises(runs=100):
+def surprises(runs=RUNS):
     warnings.filterwarnings("ignore", "At step")
     for height in (3, 4, 5):
         data, exact = surprise(height)
