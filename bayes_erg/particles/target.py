@@ -186,8 +186,11 @@ class Target:
 
 
 def _ends(points: Array, share: float) -> Array:
-    """For each parameter a low point and a high one, with this share of the points beyond it."""
-    ends, count = [], round(share * len(points))
+    """For each parameter a low point and a high one, with this share of the points beyond it.
+
+    At least two are beyond it: a few points could not show what a farther probe would gain.
+    """
+    ends, count = [], min(max(2, round(share * len(points))), len(points) // 2)
     for column, order in enumerate(points.argsort(axis=0).T):
         for outermost in (points[order[: 5 * count + 5]], points[order[::-1][: 5 * count + 5]]):
             ends.append(outermost.mean(axis=0))
