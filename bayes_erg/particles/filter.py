@@ -259,15 +259,16 @@ class _Lineage:
     """Parents come in order, so the descendants of each first ancestor stay side by side."""
 
     def __init__(self, size: int) -> None:
-        self.starts, self.generations = np.arange(size), 1
+        self.edges, self.generations = np.arange(size + 1), 1
 
     def follow(self, parents: np.ndarray | None) -> None:
         if parents is not None:
-            starts = np.searchsorted(parents, self.starts)
-            self.starts = starts[starts < np.append(starts[1:], len(parents))]
+            edges = parents.searchsorted(self.edges)
+            self.edges = edges[np.concatenate([edges[:-1] < edges[1:], [True]])]
             self.generations += 1
 
     def spread(self, weighted: Array, weight: Array) -> tuple[Array, Any]:
         """Chan and Lai's squared error, and the effective number of families."""
-        sums, shares = (np.add.reduceat(v, self.starts, axis=-1) for v in (weighted, weight))
+        starts = self.edges[:-1]
+        sums, shares = np.add.reduceat(weighted, starts, axis=-1), np.add.reduceat(weight, starts)
         return np.vecdot(sums, sums), 1 / (shares @ shares)

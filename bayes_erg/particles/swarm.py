@@ -151,14 +151,15 @@ class Swarm:
 
     def _resample(self) -> np.ndarray | None:
         size = self.weight.shape[1]
-        rows = np.flatnonzero(2 * self.effective < size)
-        if not len(rows):
+        (due,) = (self.effective < size / 2).nonzero()
+        if not len(due):
             return None
-        every = len(rows) == len(self.weight)
-        parents = offspring(self.weight if every else self.weight[rows], self.rng, self.systematic)
+        every = len(due) == len(self.weight)
+        rows = slice(None) if every else due  # a slice copies nothing
+        parents = offspring(self.weight[rows], self.rng, self.systematic)
         if not every:
             whole = np.arange(self.weight.size).reshape(-1, size)
-            whole[rows] = parents.reshape(-1, size) + size * (rows - np.arange(len(rows)))[:, None]
+            whole[due] = parents.reshape(-1, size) + size * (due - np.arange(len(due)))[:, None]
             parents = whole.ravel()
         self.x = self.x.reshape(-1, len(parents)).take(parents, axis=1).reshape(self.x.shape)
         self._top[rows] += np.log(self.total[rows] / size)
@@ -180,7 +181,7 @@ def offspring(weight: Array, rng: np.random.Generator, systematic: bool) -> np.n
     uniforms = rng.random(weight.shape).view(np.int64) | 1
     merged = np.concatenate([cumulative.view(np.int64) & -2, uniforms], axis=1)
     merged.sort()
-    return np.flatnonzero((merged & 1).astype(bool)) - np.arange(weight.size)
+    return (merged & 1).astype(bool).ravel().nonzero()[0] - np.arange(weight.size)
 
 
 class History:
