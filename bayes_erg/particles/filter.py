@@ -14,8 +14,12 @@ from bayes_erg.core.errors import InputError
 from bayes_erg.particles.swarm import IMPOSSIBLE, History, StateSpace, Swarm, observations
 
 FEWEST_ANCESTORS = 30
-FEWEST_EFFECTIVE = 20  # particles, of a filter at any step; with fewer its mean is biased
-GROWTH, MOST_WORK = 10, 50_000_000  # of the particles, while particles times steps are so few
+FEWEST_EFFECTIVE = 50  # particles, of a filter at any step; with fewer its bias rivals its error
+FEWEST_FOR_ESTIMATE = 20  # with fewer, the bias is also a fair part of the state's own SD
+# A run that misses the heaviest weights seems to have more particles that count, and is biased
+# most. So a run is aimed well above the limit, where it cannot pass by luck.
+AMPLE_EFFECTIVE = 3 * FEWEST_EFFECTIVE
+MOST_WORK, MOST_HELD = 200_000_000, 20_000_000  # values of the state: in all, and at one time
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,8 @@ class Filtered:
     quantiles : array
         Those that were asked for, shaped (time, ..., quantile).
     collapsed : array
-        The steps, counting from 0, at which the weights fell on too few particles. Estimates are
-        NaN there, and errors are NaN until the filters have forgotten it.
+        The steps, counting from 0, at which the weights fell on too few particles. Errors are NaN
+        from there until the filters have forgotten it. Estimates are NaN too if under 20 counted.
     """
 
     mean: Array
@@ -74,7 +78,7 @@ def particle_filter(
     The standard error comes from one run, by grouping particles under their first ancestors.
     When too few of those survive it would be far too small, and independent filters take over.
     If an observation is so surprising that few particles explain it, the particles are multiplied;
-    where that is not enough, the step is left blank, and a warning names it.
+    where that is not enough, the step's interval is left blank, and a warning names it.
 
     Parameters
     ----------
@@ -127,12 +131,14 @@ def particle_filter(
 
     found = run(1, particles)
     ancestors = found.ancestors
-    if ancestors.min() < FEWEST_ANCESTORS and filters > 1:
+    is_thin = ancestors.min() < FEWEST_ANCESTORS or found.effective.min() < AMPLE_EFFECTIVE
+    if is_thin and filters > 1:
         found = run(filters, particles)
-        while len(found.collapsed) and GROWTH * particles * filters * len(rows) <= MOST_WORK:
-            found = run(filters, particles := GROWTH * particles)
+        while (wanted := _wanted(found, particles, smooth)) > particles:
+            found = run(filters, particles := wanted)
         se, freedom = found.mean.std(axis=-1, ddof=1) / np.sqrt(filters), np.array(filters - 1)
-        likelihood_se = found.log_likelihood.std(ddof=1) / np.sqrt(filters)
+        with np.errstate(over="ignore"):  # of a filter that lost every particle
+            likelihood_se = found.log_likelihood.std(ddof=1) / np.sqrt(filters)
     else:
         freedom = ancestors.reshape(-1, *[1] * (found.mean.ndim - 2))
         se = np.where(freedom < FEWEST_ANCESTORS, np.nan, np.sqrt(found.error))
@@ -140,16 +146,21 @@ def particle_filter(
         relative = 1 - (1 - 1 / ancestors[-1]) * (particles / (particles - 1)) ** found.generations
         enough = ancestors[-1] >= FEWEST_ANCESTORS
         likelihood_se = np.sqrt(max(relative, 1 / particles)) if enough else np.nan
+    if found.log_likelihood.max() < IMPOSSIBLE / 2:
+        raise InputError(
+            f"At row {found.first_impossible} of the data, counting from 0, every particle of a "
+            "filter had a density of zero or NaN. Check observe, and the data."
+        )
     mean, sd = found.mean.mean(axis=-1), np.sqrt(found.variance.mean(axis=-1))
     limits = found.quantiles.mean(axis=-2)
     if len(collapsed := found.collapsed):
         se[_remembering(collapsed, se, smooth)], likelihood_se = np.nan, np.nan
-        mean[collapsed] = sd[collapsed] = limits[collapsed] = np.nan
+        lost = collapsed[found.effective[collapsed] < FEWEST_FOR_ESTIMATE]
+        mean[lost] = sd[lost] = limits[lost] = np.nan
         warnings.warn(
             f"At step {', '.join(map(str, collapsed[:20]))}, counting from 0, too few of "
-            f"{particles:,} particles "
-            "explain the observation, so the estimates are blank. Check the data there, or give "
-            "the model a guide, or errors with heavier tails.",
+            f"{particles:,} particles explain the observation, so the intervals are blank. Check "
+            "the data there, raise particles=, or give the model a guide or heavier-tailed errors.",
             stacklevel=2,
         )
     half = stdtrit(freedom, 0.975) * se
@@ -167,6 +178,15 @@ def particle_filter(
         quantiles=limits,
         collapsed=collapsed,
     )
+
+
+def _wanted(found: "_Run", particles: int, smooth: bool) -> int:
+    """The particles that the collapsed steps need, leaving out any step that is beyond reach."""
+    steps = len(found.effective)
+    held = 3 + smooth * steps  # copies of the states: a few for a step, and any history
+    most = int(min(MOST_WORK / steps, MOST_HELD / held) * particles / found.values)
+    cost = particles / found.effective[found.collapsed]  # of each particle that counts
+    return min(int(AMPLE_EFFECTIVE * cost[FEWEST_EFFECTIVE * cost < most].max(initial=0)), most)
 
 
 def _remembering(collapsed: np.ndarray, se: Array, smooth: bool) -> np.ndarray:
@@ -195,9 +215,12 @@ class _Run(NamedTuple):
     quantiles: Array
     error: Array
     ancestors: Array
+    effective: Array
     collapsed: np.ndarray
     log_likelihood: Array
     generations: int
+    values: int
+    first_impossible: int | None
 
 
 def _run(
@@ -236,22 +259,22 @@ def _run(
         lineage.follow(parents if alone else None)
         summarise(swarm.x)
         effective.append(swarm.effective.copy())
-    if swarm.log_likelihood.max() < IMPOSSIBLE / 2:
-        raise InputError(
-            f"At row {swarm.first_impossible} of the data, counting from 0, every particle had a "
-            "density of zero or NaN. Check observe, and the data."
-        )
     mean, variance, error, ancestors = (np.array(column) for column in zip(*rows, strict=True))
-    fewest = min(FEWEST_EFFECTIVE, swarm.weight.shape[1] / 5)
+    least = np.min(effective, axis=1)
+    if swarm.first_impossible is not None:  # that filter's weights are all equal from then on
+        least[swarm.first_impossible :] = 1
     return _Run(
         mean,
         variance,
         np.moveaxis(np.array(limits), 1, -1) if limits else np.empty((*mean.shape, 0)),
         error,
         ancestors,
-        np.flatnonzero(np.median(effective, axis=1) < fewest),
+        least,
+        np.flatnonzero(least < min(FEWEST_EFFECTIVE, swarm.weight.shape[1] / 5)),
         swarm.log_likelihood,
         lineage.generations,
+        swarm.x.size,
+        swarm.first_impossible,
     )
 
 

@@ -97,7 +97,7 @@ class Swarm:
                 f"{shape[0]} filters of {shape[1]} are too few or many. Change particles=."
             )
         self.model, self.rng, self.systematic, self.t = model, rng, systematic, 0
-        self.first_impossible: int | None = None
+        self.first_impossible: int | None = None  # when some filter lost its last particle
         self.p = SimpleNamespace(**parameters)
         self.x = np.array(model.initial(rng, shape, self.p), order="C")
         if self.x.shape[-2:] != shape:
@@ -129,10 +129,10 @@ class Swarm:
                         f"Row {self.t} of the data, counting from 0, is partly NaN, and observe "
                         "gave NaN for it. Make the whole row NaN, or have observe skip those parts."
                     )
-                if self.first_impossible is None:
-                    self.first_impossible = self.t
                 self.log_weight = np.fmax(self.log_weight, IMPOSSIBLE)
                 self._top = self.log_weight.max(axis=1)
+                if self.first_impossible is None and self._top.min() <= IMPOSSIBLE:
+                    self.first_impossible = self.t
             # Seven digits are ample for a weight, and are found several times as fast.
             with np.errstate(over="ignore"):
                 np.exp(self.log_weight - self._top[:, None], out=self.weight, dtype=np.float32)

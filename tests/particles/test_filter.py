@@ -94,11 +94,24 @@ def test_a_surprise_that_no_particle_explains_is_blank_and_named():
     assert not (np.abs(result.mean - exact) > 5 * result.se).any()
 
 
-def test_a_lesser_surprise_gets_more_particles():
-    data, exact = surprise(3.5)
-    runs = [particle_filter(NOISY, data, {"rho": 0.8, "noise": 0.5}, seed=k) for k in range(30)]
+def test_a_lesser_surprise_gets_enough_particles_for_its_interval():
+    data, exact = (values[:11] for values in surprise(2.6))
+    runs = [particle_filter(NOISY, data, {"rho": 0.8, "noise": 0.5}, seed=k) for k in range(150)]
     assert min(run.particles for run in runs) > 2000
-    assert np.mean([(run.lower < exact) & (exact < run.upper) for run in runs], axis=0).min() >= 0.8
+    assert np.mean([run.lower[10] < exact[10] < run.upper[10] for run in runs]) >= 0.9
+
+
+def test_a_filter_that_lost_every_particle_is_not_averaged_in():
+    """Independent normal states, seen to within 0.5. One in 2,000 explains the second."""
+    boxed = StateSpace(
+        initial=AUTOREGRESSION.initial,
+        step=AUTOREGRESSION.step,
+        observe=lambda y, x, t, p: np.where(np.abs(y - x) < 0.5, 0, -np.inf),
+    )
+    data = np.array([0, 3.8, 1, 1, 1])
+    for seed in range(3):
+        result = particle_filter(boxed, data, {"rho": 0}, seed=seed)
+        assert result.mean == pytest.approx(stats.truncnorm.mean(data - 0.5, data + 0.5), abs=0.03)
 
 
 @pytest.mark.parametrize("smooth", [False, True])
