@@ -174,19 +174,20 @@ def coverage():
 
 
 def surprises(runs=RUNS):
+    """Zeros but for one observation. The filter's limits were settled on `NOISY` alone."""
     warnings.filterwarnings("ignore", "At step")
-    for height in (3, 4, 5):
-        data, exact = surprise(height)
-        found = [
-            particle_filter(NOISY, data, {"rho": 0.8, "noise": 0.5}, seed=1000 + k)
-            for k in range(runs)
-        ]
+    cases = [(NOISY, {"rho": 0.8, "noise": 0.5}, *surprise(height)) for height in (3, 4, 5)]
+    for height in (5, 6, 7):
+        data = height * (np.arange(20) == 10)
+        cases.append((AUTOREGRESSION, RHO, data, kalman(data).filtered_state[0]))
+    for model, parameters, data, exact in cases:
+        found = [particle_filter(model, data, parameters, seed=1000 + k) for k in range(runs)]
         holds = np.array([~(run.lower > exact) & ~(run.upper < exact) for run in found])
+        given = np.array([np.isfinite(run.se[10]) for run in found])
         print(
-            f"a surprise of {height}: covers or is blank {rate(holds.mean(axis=1))}, at the worst "
-            "step "
-            f"{rate(holds[:, holds.mean(axis=0).argmin()])}; blank at it "
-            f"{rate([np.isnan(run.se[10]) for run in found])}",
+            f"{parameters}, a surprise of {data[10]}: given in {rate(given)}, and then covers "
+            f"{rate(holds[given, 10]) if given.any() else ''}; the worst step covers or is blank "
+            f"{rate(holds[:, holds.mean(axis=0).argmin()])}",
             flush=True,
         )
 
