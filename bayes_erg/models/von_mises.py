@@ -1,6 +1,7 @@
 """Mixtures of von Mises distributions: by EM, from a dictionary of fixed shapes, and in Stan."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import i0e, i1e, softmax
@@ -70,6 +71,10 @@ class Angles:
     def discounted(self) -> Array:
         return self.count * self.effective / self.count.sum()
 
+    @cached_property
+    def turns(self) -> Array:
+        return np.angle(self.vectors) / (2 * np.pi)
+
     def uniformity_p_value(self) -> float:
         """Rayleigh's tests of the first harmonics, which share the level as `HARMONICS` has it."""
         n, least = self.effective, 1.0
@@ -83,7 +88,7 @@ class Angles:
 
     def histogram(self, bins: int, values: Array | float = 1.0) -> Array:
         """Counts in equal bins, the first of which is centred on zero."""
-        index = np.rint(np.angle(self.vectors) * bins / (2 * np.pi)).astype(int) % bins
+        index = np.rint(self.turns * bins).astype(int) % bins
         return np.bincount(index, self.count * values, bins)
 
     def binned(self, bins: int) -> "Angles":
