@@ -7,6 +7,7 @@ import platform
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -21,7 +22,7 @@ def provenance(settings: Any, data_sha256: str, **facts: Any) -> dict[str, Any]:
 
     The settings are a mapping or a dataclass, and must hold no path: a path can hold a name.
     """
-    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    versions = dict(_versions())
     facts |= {"settings": settings, "data_sha256": data_sha256}
     plain = json.loads(json.dumps(facts, default=_plain))
     return {"created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", "versions": versions, **plain}
@@ -35,6 +36,11 @@ def fingerprint(*parts: pd.DataFrame | np.ndarray | bytes) -> str:
         values = pd.util.hash_pandas_object(part, index=False).to_numpy() if is_table else part
         digest.update(np.ascontiguousarray(values))
     return digest.hexdigest()
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
 
 
 def _plain(value: Any) -> Any:
