@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.fft import next_fast_len
@@ -15,6 +16,8 @@ from bayes_erg.core.recordings import Recording
 OVERSAMPLING = 10  # of the first stage's output, over the final rate
 ARTEFACT_PEAKS = 6  # an artefact is this many times the signal's usual peak
 MOST_VALUES = 400_000_000
+
+_butter = lru_cache(butter)  # a design takes as long as filtering a channel with it
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,8 @@ def zero_phase(
     The ends are extended by turning the signal about its last sample, which keeps a trend. Where
     that sample is anywhere on a fast wave it makes a step, and the ends should `mirror` instead.
     """
-    sections = butter(order, edges_hz, kind, fs=rate_hz, output="sos")
+    edges = tuple(np.ravel(edges_hz)) if np.ndim(edges_hz) else edges_hz
+    sections = _butter(order, edges, kind, fs=rate_hz, output="sos")
     settling = min(len(values) - 1, round(3 * rate_hz / np.min(edges_hz)))
     return sosfiltfilt(
         sections, values, axis=0, padtype="even" if mirror else "odd", padlen=settling
