@@ -90,7 +90,7 @@ class Gaussian:
         inner = np.eye(len(self.zz)) + relative.mT @ self.pattern_zz @ relative
         spread = np.moveaxis(relative @ np.linalg.inv(inner) @ relative.mT, 1, -1)
         z_residual = np.einsum("kj,ijn->kin", contrast, self.zw)
-        effects = (spread.take(self.pattern, axis=-1) * z_residual[:, None]).sum(axis=2)
+        effects = np.einsum("kijn,kjn->kin", spread.take(self.pattern, axis=-1), z_residual)
         raw = np.tensordot(contrast[:, :, None] * contrast[:, None], self.ww)
         squares = raw - (z_residual * effects).sum(axis=1)
         variance = p.sigma[:, None] ** 2
@@ -112,7 +112,7 @@ class Gaussian:
         return (
             layout.total(layout.beta, self._beta_slope(p, at, h))
             + layout.total(layout.sigma, by_sigma)
-            + layout.total(layout.factor, by_factor[:, *np.tril_indices(layout.random)])
+            + layout.total(layout.factor, by_factor[:, np.tri(layout.random, dtype=bool)])
         )
 
     def improve(self, layout: Layout, theta: Array, at: Conditional, h: Array) -> Array:
