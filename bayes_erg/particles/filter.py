@@ -17,7 +17,7 @@ FEWEST_ANCESTORS = 30
 FEWEST_EFFECTIVE = 50  # particles, of a filter at any step; with fewer its bias rivals its error
 FEWEST_FOR_ESTIMATE = 20  # with fewer, the bias is also a fair part of the state's own SD
 # A run that misses the heaviest weights seems to have more particles that count, and is biased
-# most. So a run is aimed well above the limit, where it cannot pass by luck.
+# most. So a run is aimed well above the limit, where luck seldom decides.
 AMPLE_EFFECTIVE = 3 * FEWEST_EFFECTIVE
 MOST_WORK, MOST_HELD = 200_000_000, 20_000_000  # values of the state: in all, and at one time
 
