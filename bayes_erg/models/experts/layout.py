@@ -1,6 +1,7 @@
 """The parameters of a mixture of experts, and their places in one vector."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from math import prod
 
@@ -84,15 +85,20 @@ class Layout:
         """How many parameters the likelihood has: only differences between gates count."""
         return self.size - self.gate.shape[1]
 
+    @cached_property
+    def lower(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and columns of a factor's entries, in the order of their positions."""
+        return np.tril_indices(self.random)
+
     @property
     def diagonal(self) -> np.ndarray:
         """The positions of the factors' diagonals."""
-        return np.unique(self.factor[:, np.equal(*np.tril_indices(self.random))])
+        return np.unique(self.factor[:, np.equal(*self.lower)])
 
     def unpack(self, theta: Array) -> Parameters:
         """The parameters of a vector, or of each of an array of vectors."""
         factor = np.zeros((*theta.shape[:-1], self.classes, self.random, self.random))
-        factor[..., *np.tril_indices(self.random)] = theta[..., self.factor]
+        factor[..., *self.lower] = theta[..., self.factor]
         sigma = np.exp(theta[..., self.sigma].sum(axis=-1))
         return Parameters(theta[..., self.beta], theta[..., self.gate], sigma, factor)
 

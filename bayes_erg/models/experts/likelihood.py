@@ -112,7 +112,7 @@ class Gaussian:
         return (
             layout.total(layout.beta, self._beta_slope(p, at, h))
             + layout.total(layout.sigma, by_sigma)
-            + layout.total(layout.factor, by_factor[:, np.tri(layout.random, dtype=bool)])
+            + layout.total(layout.factor, by_factor[:, *layout.lower])
         )
 
     def improve(self, layout: Layout, theta: Array, at: Conditional, h: Array) -> Array:
@@ -134,7 +134,7 @@ class Gaussian:
         members = layout.pool(layout.factor, h.sum(axis=1) + 1e-12)
         covariance = layout.pool(layout.factor, second) / members[:, None, None]
         factor = np.linalg.cholesky(covariance + 1e-10 * np.eye(layout.random))
-        theta[layout.factor] = factor[:, *np.tril_indices(layout.random)]
+        theta[layout.factor] = factor[:, *layout.lower]
         return theta
 
     def _by_pattern(self, h: Array) -> Array:

@@ -82,7 +82,7 @@ def stan_data(mixture: Mixture) -> dict[str, Any]:
             | arrays
             | {"n": len(order), "signed_x": signed, "last_row": experts.visits.cumsum()}
         )
-    entry, (row, column) = np.tril_indices(p + 1), np.tril_indices(q)
+    entry, (row, column) = np.tril_indices(p + 1), layout.lower
     below_by_column = [i for i in np.lexsort((row, column)) if row[i] > column[i]]
     return (
         data
@@ -108,7 +108,7 @@ def _to_stan(layout: Layout, theta: Array) -> Array:
     factor = layout.unpack(theta).factor
     factor = np.linalg.cholesky(factor @ factor.mT + 0.05**2 * np.eye(layout.random))
     moved = theta.copy()
-    moved[layout.factor] = factor[:, *np.tril_indices(layout.random)]
+    moved[layout.factor] = factor[:, *layout.lower]
     moved[layout.diagonal] = np.log(moved[layout.diagonal])
     return moved
 
