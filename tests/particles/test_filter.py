@@ -94,6 +94,13 @@ def test_a_surprise_that_no_particle_explains_is_blank_and_named():
     assert not (np.abs(result.mean - exact) > 5 * result.se).any()
 
 
+def test_a_lesser_surprise_gets_more_particles():
+    data, exact = surprise(3.5)
+    runs = [particle_filter(NOISY, data, {"rho": 0.8, "noise": 0.5}, seed=k) for k in range(30)]
+    assert min(run.particles for run in runs) > 2000
+    assert np.mean([(run.lower < exact) & (exact < run.upper) for run in runs], axis=0).min() >= 0.8
+
+
 def test_a_lesser_surprise_gets_enough_particles_for_its_interval():
     data, exact = (values[:11] for values in surprise(2.6))
     runs = [particle_filter(NOISY, data, {"rho": 0.8, "noise": 0.5}, seed=k) for k in range(150)]
